@@ -1,0 +1,200 @@
+"""Labeled points that answer queries: the search and the vote, run together."""
+
+import threading
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from knnbatch.search.compiled import allocating_kernel, kernel, step
+from knnbatch.search.index import Index
+from knnbatch.search.listing import list_nearest
+from knnbatch.search.points import grouped
+from knnbatch.search.vote import Desk, Rule, Tallies, count_labels, desk_for, vote
+from knnbatch.search.walk import Voters
+
+
+class Fractions(NamedTuple):
+    """Query j gave `values[starts[j]:starts[j + 1]]` of its vote to the labels at the same places."""
+
+    starts: np.ndarray
+    labels: np.ndarray
+    values: np.ndarray
+
+
+class Decisions(NamedTuple):
+    """One value per query."""
+
+    winners: np.ndarray
+    fractions: np.ndarray  #: The winner's.
+    voter_counts: np.ndarray
+    ties: np.ndarray
+
+
+class Answers(NamedTuple):
+    decisions: Decisions
+    fractions: Fractions
+    distances: np.ndarray  #: (queries, listed)
+    rows: np.ndarray  #: (queries, listed)
+
+
+class Hearings(NamedTuple):
+    """What the votes under several rules made of samples whose labels are known; each is (rules, samples)."""
+
+    winners: np.ndarray
+    fractions: np.ndarray  #: The winner's.
+    agreement: np.ndarray  #: The fraction for the sample's own label.
+
+
+class Electorate:
+    """An index and its samples' labels, numbered from 0 in the order of their names."""
+
+    def __init__(self, index: Index, labels: np.ndarray, label_count: int) -> None:
+        self.index = index
+        self.tallies: Tallies = count_labels(index.tree, labels.astype(np.int32), label_count)
+
+    def answer(self, queries: np.ndarray, rule: Rule, listed: int = 1, threads: int = 1) -> Answers:
+        """Vote on each row of (queries, features), and list its `listed` nearest samples."""
+        queries, asked = self.index.questions(queries)
+        count = len(queries)
+        decisions = Decisions(*(np.empty(count, kind) for kind in (np.int32, np.float64, np.int64, np.bool_)))
+        distances, rows = np.empty((count, listed)), np.empty((count, listed), np.int64)
+
+        def decide(which: np.ndarray, found: Voters) -> tuple[np.ndarray, ...]:
+            list_nearest(self.index.tree, which, found, distances, rows)
+            return which, *_decide(self.tallies, which, found, rule, desk_for(self.tallies), decisions)
+
+        runs = self.index.search(queries, rule.k, threads, decide)
+        nothing = np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0, np.int32), np.empty(0)
+        order, sizes, labels, values = (np.concatenate(pieces) for pieces in zip(nothing, *runs, strict=True))
+        if asked is not None:
+            decisions = Decisions(*(column.take(asked) for column in decisions))
+            distances, rows = distances.take(asked, 0), rows.take(asked, 0)
+        asked = np.arange(count, dtype=np.int32) if asked is None else asked
+        return Answers(decisions, _in_asked_order(order, sizes, labels, values, asked), distances, rows)
+
+    def hear(
+        self,
+        queries: np.ndarray,
+        labels: np.ndarray,
+        rules: Sequence[Rule],
+        threads: int = 1,
+        leaving_out: tuple[np.ndarray, np.ndarray] | None = None,
+    ) -> Hearings:
+        """Vote on labeled queries under every rule, from one search.
+
+        `leaving_out` gives the group of each query and of each training sample. A query's own group then has
+        no say, just as if the electorate had been made without it.
+        """
+        queries = self.index.metric.prepare(queries)
+        query_groups, groups = leaving_out or (np.zeros(len(queries)), np.empty(0))
+        starts, members = grouped(groups.astype(np.int32), int(groups.max(initial=0)) + 1)
+        absent = _Absent(query_groups.astype(np.int32), starts, self.tallies.tally_of[members])
+        table, labels = np.array(rules, np.int64), labels.astype(np.int32)
+        shape = len(rules), len(queries)
+        hearings = Hearings(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
+        own = threading.local()  # Leaving out changes the counts for a moment, so each thread has a copy.
+
+        def hear_run(which: np.ndarray, found: Voters) -> None:
+            if not hasattr(own, "tallies"):
+                own.tallies = self.tallies._replace(
+                    counts=self.tallies.counts.copy(), sizes=self.tallies.sizes.copy()
+                )
+            _hear(own.tallies, which, found, table, labels, absent, desk_for(self.tallies), hearings)
+
+        depth = int(table[:, 0].max() + np.diff(starts).max())
+        self.index.search(queries, min(depth, len(self.index)), threads, hear_run)
+        return hearings
+
+
+class _Absent(NamedTuple):
+    groups: np.ndarray  #: By query.
+    starts: np.ndarray  #: The samples of group j are counted by tallies[starts[j]:starts[j + 1]].
+    tallies: np.ndarray
+
+
+@allocating_kernel
+def _decide(
+    tallies: Tallies, which: np.ndarray, found: Voters, rule: Rule, desk: Desk, decisions: Decisions
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Fill in the decisions. Returns each query's number of labels with votes, the labels and the fractions."""
+    room = 0
+    for point in found.points[: found.starts[len(which)]]:
+        room += np.int64(tallies.starts[point + np.uint32(1)] - tallies.starts[point])
+    room = min(room, len(which) * len(tallies.sizes))
+    sizes, labels, values = np.empty(len(which), np.int32), np.empty(room, np.int32), np.empty(room)
+    end = _decide_into(tallies, which, found, rule, desk, decisions, Fractions(sizes, labels, values))
+    return sizes, labels[:end].copy(), values[:end].copy()
+
+
+@kernel
+def _decide_into(
+    tallies: Tallies,
+    which: np.ndarray,
+    found: Voters,
+    rule: Rule,
+    desk: Desk,
+    out: Decisions,
+    shares: Fractions,
+) -> int:
+    end = 0
+    for at in range(len(which)):
+        verdict, query = vote(tallies, found, at, rule, desk), np.uint64(which[at])
+        out.winners[query], out.fractions[query] = verdict.winner, desk.fractions[verdict.winner]
+        out.voter_counts[query], out.ties[query] = verdict.voter_count, verdict.is_tie
+        shares.starts[at] = verdict.label_count
+        for label in desk.labels[: verdict.label_count]:
+            shares.labels[end], shares.values[end] = label, desk.fractions[label]
+            end += 1
+    return end
+
+
+@allocating_kernel
+def _in_asked_order(
+    order: np.ndarray, sizes: np.ndarray, labels: np.ndarray, values: np.ndarray, asked: np.ndarray
+) -> Fractions:
+    """Rearrange fractions from the order of the search to the order in which the queries were asked."""
+    spans, end = np.empty((len(order), 2), np.int64), 0
+    for at in range(len(order)):
+        spans[order[at], 0], spans[order[at], 1] = end, sizes[at]
+        end += sizes[at]
+    starts = np.zeros(len(asked) + 1, np.int64)
+    for at in range(len(asked)):
+        starts[at + 1] = starts[at] + spans[asked[at], 1]
+    result = Fractions(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
+    for at in range(len(asked)):
+        shift = spans[asked[at], 0] - starts[at]
+        for place in range(starts[at], starts[at + 1]):
+            result.labels[place], result.values[place] = labels[place + shift], values[place + shift]
+    return result
+
+
+@kernel
+def _hear(
+    tallies: Tallies,
+    which: np.ndarray,
+    found: Voters,
+    rules: np.ndarray,
+    labels: np.ndarray,
+    absent: _Absent,
+    desk: Desk,
+    out: Hearings,
+) -> None:
+    for at in range(len(which)):
+        query = which[at]
+        _recount(tallies, absent, query, -1)
+        for number in range(len(rules)):
+            desk.fractions[labels[query]] = 0.0
+            rule = Rule(rules[number, 0], rules[number, 1] > 0, rules[number, 2] > 0)
+            winner = vote(tallies, found, at, rule, desk).winner
+            out.winners[number, query], out.fractions[number, query] = winner, desk.fractions[winner]
+            out.agreement[number, query] = desk.fractions[labels[query]]
+        _recount(tallies, absent, query, 1)
+
+
+@step
+def _recount(tallies: Tallies, absent: _Absent, query: int, change: int) -> None:
+    group = absent.groups[query]
+    for tally in absent.tallies[absent.starts[group] : absent.starts[group + 1]]:
+        tallies.counts[tally] += change
+        tallies.sizes[tallies.labels[tally]] += change

@@ -1,0 +1,181 @@
+"""A KD-tree over distinct points, packed so that a node's children and a leaf's points each fill the lanes.
+
+Binary splits order the points. Every WIDTH points in that order are a leaf, every WIDTH leaves a node of
+level 0, every WIDTH of those a node of level 1, and so on up to one root.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knnbatch.search.compiled import allocating_kernel, step
+from knnbatch.search.lanes import WIDTH
+from knnbatch.search.points import distinct, grouped
+
+#: Queries are sorted by their way through this many of the top splits.
+_ROUTING_DEPTH = 14
+#: The feature to split on is the one that spreads most over about this many points.
+_SPREAD_SAMPLE = 32
+
+
+class Tree(NamedTuple):
+    leaves: np.ndarray  #: (leaves, features, WIDTH). The last point fills up the last leaf.
+    boxes: np.ndarray  #: (nodes, 1 + 2 * features, WIDTH), as `distances.to_boxes` reads it.
+    levels: np.ndarray  #: The first node of each level.
+    starts: np.ndarray  #: The rows at point j are members[starts[j]:starts[j + 1]], ascending.
+    members: np.ndarray
+    point_of: np.ndarray  #: (rows,)
+    split_features: np.ndarray  #: The top splits as a binary heap, the root at 1.
+    split_values: np.ndarray
+
+
+@allocating_kernel
+def build(values: np.ndarray) -> Tree:
+    """Index the rows of (rows, features)."""
+    point_of, rows = distinct(values)
+    split_features, split_values = _split(values, rows)
+    place = np.empty(len(rows), np.int32)
+    for point in range(len(rows)):
+        place[point_of[rows[point]]] = point
+    for row in range(len(values)):
+        point_of[row] = place[point_of[row]]
+    starts, members = grouped(point_of, len(rows))
+
+    leaves = aligned(-(-len(rows) // WIDTH), values.shape[1])
+    for point in range(len(leaves) * WIDTH):
+        row = rows[min(point, len(rows) - 1)]
+        for feature in range(values.shape[1]):
+            leaves[point // WIDTH, feature, point % WIDTH] = values[row, feature]
+    boxes, levels = _boxes(leaves)
+    return Tree(leaves, boxes, levels, starts, members, point_of, split_features, split_values)
+
+
+@allocating_kernel
+def aligned(blocks: int, rows: int) -> np.ndarray:
+    """An empty (blocks, rows, WIDTH) array whose rows start on cache lines."""
+    size = blocks * rows * WIDTH
+    spare = np.empty(size + 8)
+    skip = np.int64(-spare.ctypes.data % np.uint64(64)) // 8
+    return spare[skip : skip + size].reshape((blocks, rows, WIDTH))
+
+
+@allocating_kernel
+def _split(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Put `rows` in tree order, level by level. A left half is always full, so no leaf has gaps."""
+    span = WIDTH
+    while span < len(rows):
+        span *= 2
+    split_features = np.zeros(min(span // WIDTH, 1 << _ROUTING_DEPTH), np.int32)
+    split_values = np.full(len(split_features), np.inf)
+    keys = np.empty(len(rows))
+    edges = np.empty((2, values.shape[1]))
+    node, start = 1, 0
+    while node:  # Depth first, so that small nodes are split while their rows are in the cache.
+        stop, middle = min(start + span, len(rows)), start + span // 2
+        if span > WIDTH and middle < stop:
+            feature = _widest(values, rows[start:stop], edges[0], edges[1])
+            for at in range(start, stop):
+                keys[at] = values[rows[at], feature]
+            _select(keys[start:stop], rows[start:stop], middle - start)
+            if node < len(split_features):
+                split_features[node], split_values[node] = feature, keys[middle]
+        if span > 2 * WIDTH and start < stop:
+            node, span = 2 * node, span // 2
+            continue
+        while node & 1:
+            node, start, span = node // 2, start - span, 2 * span
+        if node:
+            node, start = node + 1, start + span
+    return split_features, split_values
+
+
+@step
+def _widest(values: np.ndarray, rows: np.ndarray, sums: np.ndarray, squares: np.ndarray) -> int:
+    origin, count = values[rows[0]], 0
+    for feature in range(len(origin)):
+        sums[feature] = squares[feature] = 0.0
+    for at in range(0, len(rows), max(1, len(rows) // _SPREAD_SAMPLE)):
+        row = values[rows[at]]
+        count += 1
+        for feature in range(len(origin)):
+            offset = row[feature] - origin[feature]
+            sums[feature] += offset
+            squares[feature] += offset * offset
+    widest, most = 0, -1.0
+    for feature in range(len(origin)):
+        variation = squares[feature] - sums[feature] * sums[feature] / count
+        if variation > most:
+            widest, most = feature, variation
+    return widest
+
+
+@step
+def _select(keys: np.ndarray, rows: np.ndarray, nth: int) -> None:
+    """Quickselect: afterwards no key before `nth` is larger than keys[nth], and none after it smaller."""
+    low, high, seed = 0, len(keys), len(keys)
+    while high - low > 1:
+        seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
+        a, b, c = keys[low], keys[low + (seed * (high - low) >> 31)], keys[high - 1]
+        pivot = max(min(a, b), min(max(a, b), c))
+        cut = low + _partition(keys[low:high], rows[low:high], pivot, False)
+        if cut == low:  # The pivot is the least key: set aside all its equals, however many there are.
+            cut = low + _partition(keys[low:high], rows[low:high], pivot, True)
+            if nth < cut:
+                return
+        low, high = (low, cut) if nth < cut else (cut, high)
+
+
+@step
+def _partition(keys: np.ndarray, rows: np.ndarray, pivot: float, with_equals: bool) -> int:
+    """Move the keys below the pivot to the front, without a branch on the data. Returns their number."""
+    cut = np.uint64(0)
+    for at in range(len(keys)):
+        key, row = keys[at], rows[at]
+        keys[at], rows[at] = keys[cut], rows[cut]
+        keys[cut], rows[cut] = key, row
+        cut += np.uint64(key <= pivot if with_equals else key < pivot)
+    return int(np.int64(cut))
+
+
+@allocating_kernel
+def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    levels = np.zeros(16, np.int64)
+    children, depth = len(leaves), 0
+    while depth == 0 or children > 1:
+        children = -(-children // WIDTH)
+        depth += 1
+        levels[depth] = levels[depth - 1] + children
+    boxes = aligned(levels[depth], 1 + 2 * leaves.shape[1])
+    for level in range(depth):
+        children = levels[level] - levels[level - 1] if level else len(leaves)
+        for slot in range((levels[level + 1] - levels[level]) * WIDTH):
+            box, lane = boxes[levels[level] + slot // WIDTH], slot % WIDTH
+            child = min(slot, children - 1)
+            box[0, lane] = 0.0 if slot < children else np.inf
+            for feature in range(leaves.shape[1]):
+                lows = highs = leaves[child, feature]
+                if level:
+                    below = boxes[levels[level - 1] + child]
+                    lows, highs = below[1 + 2 * feature], below[2 + 2 * feature]
+                low, high = np.inf, -np.inf
+                for at in range(WIDTH):
+                    low, high = min(low, lows[at]), max(high, highs[at])
+                box[1 + 2 * feature, lane], box[2 + 2 * feature, lane] = low, high
+    return boxes, levels[:depth]
+
+
+@allocating_kernel
+def by_region(tree: Tree, queries: np.ndarray) -> np.ndarray:
+    """An order of the queries in which neighbors follow each other, and so find the tree in the cache."""
+    regions = len(tree.split_features)
+    nodes = np.ones(len(queries), np.int32)
+    for start in range(0, len(queries), 64):  # Many descents at once hide each other's waiting.
+        some, their_nodes = queries[start : start + 64], nodes[start : start + 64]
+        while their_nodes[0] < regions:
+            for at in range(len(some)):
+                node = np.uint64(their_nodes[at])
+                right = some[at, np.uint64(tree.split_features[node])] >= tree.split_values[node]
+                their_nodes[at] = 2 * their_nodes[at] + right
+        for at in range(len(some)):
+            their_nodes[at] -= regions
+    return grouped(nodes, regions)[1]

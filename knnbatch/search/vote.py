@@ -1,0 +1,168 @@
+"""The vote: from the voters of a query to label fractions and a winner.
+
+Let r be the distance of the k-th sample. Each sample nearer than r has one vote, and all samples at r share
+the rest. Samples are counted in integers before anything is divided, so their order changes no bit.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from knnbatch.search.compiled import allocating_kernel, step
+from knnbatch.search.metrics import TOLERANCE
+from knnbatch.search.tree import Tree
+from knnbatch.search.walk import Voters
+
+
+class Tallies(NamedTuple):
+    """How many samples of each label each point holds. Point j has the tallies starts[j]:starts[j + 1]."""
+
+    starts: np.ndarray
+    labels: np.ndarray
+    counts: np.ndarray
+    sizes: np.ndarray  #: Samples per label.
+    tally_of: np.ndarray  #: The tally that counts each sample.
+
+
+class Rule(NamedTuple):
+    k: int
+    by_distance: bool = False
+    balanced: bool = False
+
+
+class Desk(NamedTuple):
+    """Working memory for one vote at a time. Afterwards it holds the labels with votes and their fractions."""
+
+    labels: np.ndarray
+    fractions: np.ndarray  #: By label, as are all that follow.
+    nearest: np.ndarray
+    at_edge: np.ndarray
+    pending: np.ndarray  #: Samples at the distance `latest` whose votes are still to be added.
+    latest: np.ndarray
+
+
+class Verdict(NamedTuple):
+    winner: int
+    is_tie: bool
+    label_count: int  #: The labels with votes are desk.labels[:label_count], ascending.
+    voter_count: int
+    radius: float
+    inside: int  #: Voters nearer than the radius.
+
+
+def desk_for(tallies: Tallies) -> Desk:
+    """A cleared desk."""
+    size = len(tallies.sizes)
+    return Desk(np.zeros(size, np.uint32), np.zeros(size), np.full(size, np.inf), *np.zeros((3, size)))
+
+
+@allocating_kernel
+def count_labels(tree: Tree, labels: np.ndarray, label_count: int) -> Tallies:
+    """Tally the samples of a tree. `labels` (rows,) are numbers from 0, in the order of their names."""
+    starts = np.zeros(len(tree.starts), np.uint32)
+    their_labels, counts = np.empty(len(labels), np.uint32), np.zeros(len(labels), np.int32)
+    sizes, latest = np.zeros(label_count, np.int64), np.full(label_count, -1)
+    tally_of = np.empty(len(labels), np.uint32)
+    end = 0
+    for point in range(len(starts) - 1):
+        for row in tree.members[tree.starts[point] : tree.starts[point + 1]]:
+            label = labels[row]
+            if latest[label] < starts[point]:
+                latest[label], their_labels[end] = end, label
+                end += 1
+            tally_of[row] = latest[label]
+            counts[latest[label]] += 1
+            sizes[label] += 1
+        starts[point + 1] = end
+    return Tallies(starts, their_labels[:end], counts[:end], sizes, tally_of)
+
+
+@step
+def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Verdict:
+    """Hold the vote of query `at`. The search may have gone deeper than rule.k."""
+    points = found.points[found.starts[at] : found.starts[at + 1]]
+    distances = found.distances[found.starts[at] : found.starts[at + 1]]
+    radius = _radius(tallies, points, distances, rule)
+    by_distance, slack = rule.by_distance and radius > 0, TOLERANCE * abs(radius)
+    label_count = inside = at_edge = 0
+    for voter in range(len(points)):
+        distance, point = distances[voter], points[voter]
+        if distance > radius + slack:
+            if distance > radius + 3 * slack:  # Beyond even the last ties, which come in any order.
+                break
+            continue
+        is_inside = distance < radius - slack
+        for tally in range(tallies.starts[point], tallies.starts[point + np.uint32(1)]):
+            label, count = tallies.labels[tally], tallies.counts[tally]
+            if not count:
+                continue
+            if desk.nearest[label] == np.inf:
+                _enter(desk, label_count, label, distance if is_inside else radius)
+                label_count += 1
+            if not is_inside:
+                desk.at_edge[label] += count
+                at_edge += count
+                continue
+            if by_distance and distance != desk.latest[label]:
+                desk.fractions[label] += desk.pending[label] / desk.latest[label]
+                desk.pending[label], desk.latest[label] = 0, distance
+            desk.pending[label] += count
+            inside += count
+
+    total = 0.0
+    for label in desk.labels[:label_count]:
+        whole, shared = desk.pending[label], desk.at_edge[label] * (rule.k - inside)
+        if by_distance:
+            whole, shared = desk.fractions[label] + whole / desk.latest[label], shared / radius
+        desk.fractions[label] = whole * at_edge + shared
+        if rule.balanced:
+            desk.fractions[label] /= tallies.sizes[label]
+        total += desk.fractions[label]
+    winner, is_tie = _winner(tallies, desk, label_count)
+    for label in desk.labels[:label_count]:
+        desk.fractions[label] /= total
+        desk.nearest[label] = np.inf
+    return Verdict(winner, is_tie, label_count, inside + at_edge, radius, inside)
+
+
+@step
+def _radius(tallies: Tallies, points: np.ndarray, distances: np.ndarray, rule: Rule) -> float:
+    """The distance of the k-th sample. Under distance weights, exact matches take all, so it is then 0."""
+    count = 0
+    for voter in range(len(points)):
+        for tally in range(tallies.starts[points[voter]], tallies.starts[points[voter] + np.uint32(1)]):
+            count += tallies.counts[tally]
+        if count >= rule.k or (count and rule.by_distance and distances[voter] == 0):
+            return distances[voter]
+    return distances[-1]
+
+
+@step
+def _enter(desk: Desk, place: int, label: int, distance: float) -> None:
+    """Open a label's account, keeping the labels in ascending order."""
+    while place and desk.labels[place - 1] > label:
+        desk.labels[place] = desk.labels[place - 1]
+        place -= 1
+    desk.labels[place] = label
+    desk.fractions[label] = desk.at_edge[label] = desk.pending[label] = 0.0
+    desk.nearest[label] = desk.latest[label] = distance
+
+
+@step
+def _winner(tallies: Tallies, desk: Desk, label_count: int) -> tuple[int, bool]:
+    """Most votes; then the nearest voter; then more training samples; then the first label."""
+    labels = desk.labels[:label_count]
+    if label_count == 1:
+        return np.int64(labels[0]), False  # type: ignore[return-value]
+    most, nearest, leaders, winner = 0.0, np.inf, 0, -1
+    for label in labels:
+        most = max(most, desk.fractions[label])
+    enough = most * (1 - TOLERANCE)
+    for label in labels:
+        if desk.fractions[label] >= enough:
+            nearest, leaders = min(nearest, desk.nearest[label]), leaders + 1
+    for label in labels:
+        leads = desk.fractions[label] >= enough and desk.nearest[label] <= nearest + TOLERANCE * abs(nearest)
+        if leads and (winner < 0 or tallies.sizes[label] > tallies.sizes[winner]):
+            winner = label
+    return winner, leaders > 1
