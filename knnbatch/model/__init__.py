@@ -1,0 +1,1 @@
+"""Models: their settings, statistics, tuning, evaluation and versions."""

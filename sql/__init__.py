@@ -1,0 +1,1 @@
+"""The SQL statements, one job per file."""
