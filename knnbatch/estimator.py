@@ -90,7 +90,9 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         """
         check_is_fitted(self)
         k = self.n_neighbors if n_neighbors is None else n_neighbors
-        index = self._classifier.electorate.index
+        if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
+            raise KnnbatchError(f"n_neighbors is {k!r}, but must be a whole number of at least 1.")
+        k, index = int(k), self._classifier.electorate.index
         distances, rows = self._ask(
             self._values if X is None else X,
             k + (X is None),

@@ -124,7 +124,7 @@ def _bound_leaves(products: np.ndarray, own: np.ndarray, unit: float, first: int
 @cache
 def _measurer(formula: int) -> Any:
     def measure(leaves: np.ndarray, p: float, queries: np.ndarray, table: np.ndarray) -> None:
-        """Enter each leaf's least exact distance. A few leaves at a time stay in the cache for all queries."""
+        """Enter each leaf's least exact distance. A few leaves at a time stay cached for all queries."""
         for first in range(0, len(leaves), 8):
             for query in range(len(queries)):
                 for leaf in range(first, min(first + 8, len(leaves))):

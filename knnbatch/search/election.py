@@ -6,11 +6,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from knnbatch.errors import KnnbatchError
 from knnbatch.search.compiled import allocating_kernel, kernel, step
 from knnbatch.search.index import Index
 from knnbatch.search.listing import list_nearest
 from knnbatch.search.points import grouped
-from knnbatch.search.vote import Desk, Rule, Tallies, count_labels, desk_for, vote
+from knnbatch.search.vote import GROUNDS, Desk, Rule, Tallies, Verdict, count_labels, desk_for, vote
 from knnbatch.search.walk import Voters
 
 
@@ -46,6 +47,16 @@ class Hearings(NamedTuple):
     agreement: np.ndarray  #: The fraction for the sample's own label.
 
 
+class Ballots(NamedTuple):
+    """Every sample that votes on one query, by (distance, row)."""
+
+    rows: np.ndarray
+    distances: np.ndarray
+    shares: np.ndarray  #: Of the whole vote. They sum to 1.
+    radius: float
+    settled_by: str  #: One of `vote.GROUNDS`.
+
+
 class Electorate:
     """An index and its samples' labels, numbered from 0 in the order of their names."""
 
@@ -54,7 +65,9 @@ class Electorate:
         self.tallies: Tallies = count_labels(index.tree, labels.astype(np.int32), label_count)
 
     def answer(self, queries: np.ndarray, rule: Rule, listed: int = 1, threads: int = 1) -> Answers:
-        """Vote on each row of (queries, features), and list its `listed` nearest samples."""
+        """Vote on each row of (queries, features), and list its `listed` nearest samples, at most k."""
+        if listed > rule.k:
+            raise KnnbatchError(f"{listed} neighbors cannot be listed when k is {rule.k}. List at most k.")
         queries, asked = self.index.questions(queries)
         count = len(queries)
         decisions = Decisions(*(np.empty(count, kind) for kind in (np.int32, np.float64, np.int64, np.bool_)))
@@ -73,6 +86,28 @@ class Electorate:
         asked = np.arange(count, dtype=np.int32) if asked is None else asked
         return Answers(decisions, _in_asked_order(order, sizes, labels, values, asked), distances, rows)
 
+    def voters(self, query: np.ndarray, rule: Rule) -> Ballots:
+        """Who votes on one query, (features,), with what share, and how the winner is settled."""
+        tree, tallies = self.index.tree, self.tallies
+        queries = self.index.metric.prepare(np.reshape(query, (1, -1)))
+        (found,) = self.index.search(queries, rule.k, 1, lambda _, found: found)
+        verdict = _hold(tallies, found, rule, desk_for(tallies))
+
+        by_point = np.full(len(tree.starts), np.inf)
+        by_point[found.points[: found.starts[1]]] = found.distances[: found.starts[1]]
+        by_row = by_point[tree.point_of]
+        rows = np.flatnonzero(by_row < np.inf)
+        rows = rows[by_row[rows].argsort(kind="stable")]
+        # The same vote once more, with each sample as a point and a label of its own, gives its share.
+        each = np.arange(len(rows) + 1, dtype=np.uint32)
+        sizes = tallies.sizes[tallies.labels[tallies.tally_of[rows]]]
+        alone = Tallies(each, each, np.ones(len(rows), np.int32), sizes, each)
+        desk = desk_for(alone)
+        _hold(alone, Voters(np.array([0, len(rows)]), each, by_row[rows]), rule, desk)
+        voting = desk.labels[: verdict.voter_count]
+        rows, shares = rows[voting], desk.fractions[voting]
+        return Ballots(rows, by_row[rows], shares, verdict.radius, GROUNDS[verdict.ground])
+
     def hear(
         self,
         queries: np.ndarray,
@@ -84,11 +119,14 @@ class Electorate:
         """Vote on labeled queries under every rule, from one search.
 
         `leaving_out` gives the group of each query and of each training sample. A query's own group then has
-        no say, just as if the electorate had been made without it.
+        no say, just as if the electorate had been made without it. If fewer than k samples are left, they all
+        vote; if none is, the winner is -1.
         """
         queries = self.index.metric.prepare(queries)
         query_groups, groups = leaving_out or (np.zeros(len(queries)), np.empty(0))
-        starts, members = grouped(groups.astype(np.int32), int(groups.max(initial=0)) + 1)
+        starts, members = grouped(
+            groups.astype(np.int32), int(max(groups.max(initial=0), query_groups.max(initial=0))) + 1
+        )
         absent = _Absent(query_groups.astype(np.int32), starts, self.tallies.tally_of[members])
         table, labels = np.array(rules, np.int64), labels.astype(np.int32)
         shape = len(rules), len(queries)
@@ -113,14 +151,19 @@ class _Absent(NamedTuple):
     tallies: np.ndarray
 
 
+@kernel
+def _hold(tallies: Tallies, found: Voters, rule: Rule, desk: Desk) -> Verdict:
+    return vote(tallies, found, 0, rule, desk)
+
+
 @allocating_kernel
 def _decide(
     tallies: Tallies, which: np.ndarray, found: Voters, rule: Rule, desk: Desk, decisions: Decisions
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Fill in the decisions. Returns each query's number of labels with votes, the labels and the fractions."""
+    """Fill in the decisions. Returns each query's count of labels with votes, the labels, the fractions."""
     room = 0
     for point in found.points[: found.starts[len(which)]]:
-        room += np.int64(tallies.starts[point + np.uint32(1)] - tallies.starts[point])
+        room += int(np.int64(tallies.starts[point + np.uint32(1)] - tallies.starts[point]))
     room = min(room, len(which) * len(tallies.sizes))
     sizes, labels, values = np.empty(len(which), np.int32), np.empty(room, np.int32), np.empty(room)
     end = _decide_into(tallies, which, found, rule, desk, decisions, Fractions(sizes, labels, values))
@@ -141,7 +184,7 @@ def _decide_into(
     for at in range(len(which)):
         verdict, query = vote(tallies, found, at, rule, desk), np.uint64(which[at])
         out.winners[query], out.fractions[query] = verdict.winner, desk.fractions[verdict.winner]
-        out.voter_counts[query], out.ties[query] = verdict.voter_count, verdict.is_tie
+        out.voter_counts[query], out.ties[query] = verdict.voter_count, verdict.ground > 0
         shares.starts[at] = verdict.label_count
         for label in desk.labels[: verdict.label_count]:
             shares.labels[end], shares.values[end] = label, desk.fractions[label]
@@ -187,7 +230,8 @@ def _hear(
             desk.fractions[labels[query]] = 0.0
             rule = Rule(rules[number, 0], rules[number, 1] > 0, rules[number, 2] > 0)
             winner = vote(tallies, found, at, rule, desk).winner
-            out.winners[number, query], out.fractions[number, query] = winner, desk.fractions[winner]
+            out.winners[number, query] = winner
+            out.fractions[number, query] = desk.fractions[winner] if winner >= 0 else 0.0
             out.agreement[number, query] = desk.fractions[labels[query]]
         _recount(tallies, absent, query, 1)
 

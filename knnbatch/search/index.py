@@ -28,6 +28,8 @@ class Index:
     """Training rows, ready for exact search. Every method gives the same answers."""
 
     def __init__(self, values: np.ndarray, metric: Metric, method: Method = "auto") -> None:
+        if not len(values):
+            raise KnnbatchError("There are no samples to search. Give at least one.")
         self.metric, self._method = metric, method
         self.tree: Tree = build(metric.prepare(values))
 
@@ -36,6 +38,7 @@ class Index:
 
     def neighbors(self, queries: np.ndarray, k: int, threads: int = 1) -> tuple[np.ndarray, np.ndarray]:
         """The k nearest rows of each query, by (distance, row): distances and rows, each (queries, k)."""
+        self._check(k)
         queries, asked = self.questions(queries)
         distances, rows = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)
         self.search(
@@ -58,8 +61,9 @@ class Index:
         self, queries: np.ndarray, k: int, threads: int, use: Callable[[np.ndarray, Voters], Result]
     ) -> list[Result]:
         """Find the voters of prepared queries, and call `use(query numbers, their voters)` run by run."""
-        if not 1 <= k <= len(self):
-            raise KnnbatchError(f"k is {k}, but must lie from 1 to the number of samples, {len(self)}.")
+        self._check(k)
+        if queries.shape[1] != (features := self.tree.leaves.shape[1]):
+            raise KnnbatchError(f"The queries have {queries.shape[1]} features, but the samples {features}.")
         brute = self._brute if len(queries) and self._prefers_brute(queries, k) else None
         if len(queries) * (k + 8) * queries.shape[1] ** 2 < 50_000:  # Less work than starting a thread.
             threads = 1
@@ -76,6 +80,10 @@ class Index:
             return [
                 result for results in in_order(search_block, range(blocks), threads) for result in results
             ]
+
+    def _check(self, k: int) -> None:
+        if not 1 <= k <= len(self):
+            raise KnnbatchError(f"k is {k}, but must lie from 1 to the number of samples, {len(self)}.")
 
     @cached_property
     def _brute(self) -> Brute:

@@ -13,6 +13,9 @@ from knnbatch.search.metrics import TOLERANCE
 from knnbatch.search.tree import Tree
 from knnbatch.search.walk import Voters
 
+#: What can settle a vote, in the order in which it is tried.
+GROUNDS = ("most votes", "nearest voter", "more training samples", "name")
+
 
 class Tallies(NamedTuple):
     """How many samples of each label each point holds. Point j has the tallies starts[j]:starts[j + 1]."""
@@ -31,7 +34,7 @@ class Rule(NamedTuple):
 
 
 class Desk(NamedTuple):
-    """Working memory for one vote at a time. Afterwards it holds the labels with votes and their fractions."""
+    """Working memory for one vote. Afterwards it holds the labels with votes and their fractions."""
 
     labels: np.ndarray
     fractions: np.ndarray  #: By label, as are all that follow.
@@ -43,11 +46,10 @@ class Desk(NamedTuple):
 
 class Verdict(NamedTuple):
     winner: int
-    is_tie: bool
+    ground: int  #: Its place in GROUNDS. Any but the first means a tie.
     label_count: int  #: The labels with votes are desk.labels[:label_count], ascending.
     voter_count: int
     radius: float
-    inside: int  #: Voters nearer than the radius.
 
 
 def desk_for(tallies: Tallies) -> Desk:
@@ -82,7 +84,7 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
     """Hold the vote of query `at`. The search may have gone deeper than rule.k."""
     points = found.points[found.starts[at] : found.starts[at + 1]]
     distances = found.distances[found.starts[at] : found.starts[at + 1]]
-    radius = _radius(tallies, points, distances, rule)
+    radius, k = _radius(tallies, points, distances, rule)
     by_distance, slack = rule.by_distance and radius > 0, TOLERANCE * abs(radius)
     label_count = inside = at_edge = 0
     for voter in range(len(points)):
@@ -111,30 +113,34 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
 
     total = 0.0
     for label in desk.labels[:label_count]:
-        whole, shared = desk.pending[label], desk.at_edge[label] * (rule.k - inside)
+        whole, shared = desk.pending[label], desk.at_edge[label] * (k - inside)
         if by_distance:
             whole, shared = desk.fractions[label] + whole / desk.latest[label], shared / radius
         desk.fractions[label] = whole * at_edge + shared
         if rule.balanced:
             desk.fractions[label] /= tallies.sizes[label]
         total += desk.fractions[label]
-    winner, is_tie = _winner(tallies, desk, label_count)
+    winner, ground = _winner(tallies, desk, label_count)
     for label in desk.labels[:label_count]:
         desk.fractions[label] /= total
         desk.nearest[label] = np.inf
-    return Verdict(winner, is_tie, label_count, inside + at_edge, radius, inside)
+    return Verdict(winner, ground, label_count, inside + at_edge, radius)
 
 
 @step
-def _radius(tallies: Tallies, points: np.ndarray, distances: np.ndarray, rule: Rule) -> float:
-    """The distance of the k-th sample. Under distance weights, exact matches take all, so it is then 0."""
-    count = 0
+def _radius(tallies: Tallies, points: np.ndarray, distances: np.ndarray, rule: Rule) -> tuple[float, int]:
+    """The distance of the k-th sample, and k. Under distance weights, exact matches take all: it is then 0.
+
+    Where leaving out has left fewer than k samples, k is their number.
+    """
+    count, radius = 0, 0.0
     for voter in range(len(points)):
         for tally in range(tallies.starts[points[voter]], tallies.starts[points[voter] + np.uint32(1)]):
             count += tallies.counts[tally]
-        if count >= rule.k or (count and rule.by_distance and distances[voter] == 0):
-            return distances[voter]
-    return distances[-1]
+            radius = distances[voter] if tallies.counts[tally] else radius
+        if count >= rule.k or (count and rule.by_distance and radius == 0):
+            return radius, rule.k
+    return radius, count
 
 
 @step
@@ -149,20 +155,28 @@ def _enter(desk: Desk, place: int, label: int, distance: float) -> None:
 
 
 @step
-def _winner(tallies: Tallies, desk: Desk, label_count: int) -> tuple[int, bool]:
-    """Most votes; then the nearest voter; then more training samples; then the first label."""
+def _winner(tallies: Tallies, desk: Desk, label_count: int) -> tuple[int, int]:
+    """The winner, or -1 without voters, and the first of GROUNDS that left it alone in the lead."""
     labels = desk.labels[:label_count]
-    if label_count == 1:
-        return np.int64(labels[0]), False  # type: ignore[return-value]
-    most, nearest, leaders, winner = 0.0, np.inf, 0, -1
+    most, nearest, leaders, winner, ground = 0.0, np.inf, 0, -1, 1
     for label in labels:
         most = max(most, desk.fractions[label])
     enough = most * (1 - TOLERANCE)
     for label in labels:
-        if desk.fractions[label] >= enough:
-            nearest, leaders = min(nearest, desk.nearest[label]), leaders + 1
+        leads = desk.fractions[label] >= enough
+        winner, leaders = label if leads else winner, leaders + leads
+    if leaders <= 1:
+        return winner, 0
     for label in labels:
-        leads = desk.fractions[label] >= enough and desk.nearest[label] <= nearest + TOLERANCE * abs(nearest)
-        if leads and (winner < 0 or tallies.sizes[label] > tallies.sizes[winner]):
-            winner = label
-    return winner, leaders > 1
+        if desk.fractions[label] >= enough:
+            nearest = min(nearest, desk.nearest[label])
+    winner = -1
+    for label in labels:
+        if desk.fractions[label] >= enough and desk.nearest[label] <= nearest + TOLERANCE * abs(nearest):
+            if winner < 0:
+                winner = label
+            elif tallies.sizes[label] > tallies.sizes[winner]:
+                winner, ground = label, 2
+            else:
+                ground = 3 if tallies.sizes[label] == tallies.sizes[winner] else max(ground, 2)
+    return winner, ground

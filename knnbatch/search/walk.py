@@ -191,7 +191,7 @@ def _insert(scratch: Scratch, near: int, first_point: int, ranked: int) -> int:
         distance, point = scratch.leaf[lane], first_point + np.int64(lane)
         if rows > 1:
             row = min(ranked // WIDTH + 1, rows)
-            while row > 2 and distance < scratch.nearest[np.uint64(row * WIDTH + WIDTH - 1)] or row == 2:
+            while (row > 2 and distance < scratch.nearest[np.uint64(row * WIDTH + WIDTH - 1)]) or row == 2:
                 before = (load(scratch.nearest, row - 1), load(scratch.points, row - 1))
                 if row == 2:
                     before = (front, front_points)
