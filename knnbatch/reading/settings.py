@@ -1,10 +1,12 @@
 """The settings that say how files are read."""
 
-from typing import Literal
+from typing import Annotated, Literal
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from knnbatch.section import Section
+
+_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";", "pipe": "|"}
 
 
 class Reading(Section):
@@ -15,6 +17,16 @@ class Reading(Section):
     decimal: Literal["point", "comma"] | None = None
     sheet: str | None = None
     columns: tuple[str, ...] | None = None
+
+    @field_validator("separator")
+    @classmethod
+    def _one_character(cls, given: str | None) -> str | None:
+        if given is None:
+            return None
+        separator = _SEPARATOR_NAMES.get(given.lower(), given)
+        if len(separator) != 1 or not separator.isascii() or separator.isalnum() or separator in '"\r\n\0':
+            raise ValueError("must be one punctuation mark, or tab, space, comma, semicolon or pipe")
+        return separator
 
 
 class Column(Section):
@@ -37,7 +49,7 @@ class SourceRule(Reading):
     """`[[sources]]`: what holds for the files whose names match a pattern."""
 
     pattern: str
-    factors: dict[str, float] = Field(default_factory=dict)
+    factors: dict[str, Annotated[float, Field(gt=0, allow_inf_nan=False)]] = Field(default_factory=dict)
 
 
 class FileSettings(Section):
