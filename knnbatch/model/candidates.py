@@ -4,8 +4,6 @@ import math
 from dataclasses import replace
 from itertools import product
 
-import numpy as np
-
 from knnbatch.errors import KnnbatchError
 from knnbatch.model.options import Options, plain
 from knnbatch.model.rows import Rows
@@ -31,13 +29,13 @@ def default(options: Options, samples: int) -> Spec:
 def spaces(rows: Rows, options: Options) -> list[Spec]:
     """One setting for each way of measuring distance. Their k and votes are the default's."""
     options, first = plain(options), default(options, len(rows))
-    if first.metric in UNSCALED_METRICS:  # A scaler or a log could turn an ordinary row into a zero vector.
+    if first.metric in UNSCALED_METRICS:  # A scaler or a log would move the zero, on which these depend.
         return [first]
     features = rows.values.shape[1]
     shapes = [("euclidean", "standard"), ("manhattan", "standard")]
     if 1 < features <= min(_MOST_FEATURES, len(rows) / _ROWS_PER_FEATURE):
         shapes += [("within-class", "standard"), ("mahalanobis", "standard")]
-    shapes += [("euclidean", "none"), ("euclidean", "minmax"), ("euclidean", "robust"), ("manhattan", "none")]
+    shapes += [("euclidean", "none"), ("manhattan", "none"), ("euclidean", "minmax"), ("euclidean", "robust")]
     if options.scaler not in (None, "standard"):  # Whitening would undo the scaler that was asked for.
         shapes = shapes[:2]
     if features == 1 or first.metric in COVARIANCE_METRICS:
@@ -50,7 +48,7 @@ def spaces(rows: Rows, options: Options) -> list[Spec]:
     return list(dict.fromkeys(found))
 
 
-def votes(options: Options) -> list[tuple[str, bool]]:
+def _votes(options: Options) -> list[tuple[str, bool]]:
     """The weights to try, each with whether votes are balanced."""
     first = options.spec()
     is_open = options.weights is None and first.metric != "inner-product"
@@ -59,6 +57,9 @@ def votes(options: Options) -> list[tuple[str, bool]]:
     return [(weight, even) for even in ([False, True] if is_open else [first.balanced]) for weight in weights]
 
 
-def ks(voters: int) -> np.ndarray:
-    """The values of k to try when a sample has this many others to ask."""
-    return np.array([k for k in K_GRID if k <= max(1, voters // 2)])
+def grid(space: Spec, options: Options, voters: int) -> list[list[Spec]]:
+    """The settings to try in one space, by kind of vote and by k, when so many samples can vote."""
+    ks = [k for k in K_GRID if k <= max(1, voters // 2)]
+    return [
+        [replace(space, k=k, weights=weights, balanced=even) for k in ks] for weights, even in _votes(options)
+    ]

@@ -2,8 +2,26 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from itertools import islice
 
 import numpy as np
+
+from knnbatch.model.repairs import POWERS_OF_TEN, Change, Repair, repairs
+
+#: Each round tries the repairs on this many rows, and keeps so many of them.
+_ROUNDS = ((3, 200), (24, 24))
+_FINAL_ROWS = 200
+#: The most repairs to try, times the number of features.
+_EFFORT = 300_000
+#: A repair must make this share of the rows familiar.
+_FITS = 0.75
+#: The right repair lands in the midst of the training data, where rows stay familiar if nudged by these.
+_NUDGES = (0.5, 0.75, 1 / 0.75, 2.0)
+_FOR_MIDST = 0.4
+#: What counts against a repair: a second factor, a factor that is no known unit, and one that is not metric.
+_SECOND, _NAMELESS, _IMPERIAL = 0.05, 0.05, 0.02
+
+Judge = Callable[[np.ndarray], np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -12,12 +30,64 @@ class Cause:
     factors: dict[str, float]  #: What to multiply features by. Empty for a swap.
 
 
-def likely_cause(
-    values: np.ndarray, features: Sequence[str], is_unfamiliar: Callable[[np.ndarray], np.ndarray]
-) -> Cause | None:
-    """The simplest mistake whose repair makes most of these raw rows familiar."""
-    for factor in (0.1, 10, 1000, 0.001):
-        for at, name in enumerate(features):
-            if is_unfamiliar(values * np.where(np.arange(len(features)) == at, factor, 1)).mean() < 0.2:
-                return Cause(f"{name} would fit if multiplied by {factor:g}", {name: factor})
-    return None
+def likely_cause(values: np.ndarray, features: Sequence[str], is_unfamiliar: Judge) -> Cause | None:
+    """The mistake whose repair best fits the unfamiliar ones among these raw rows, if one does."""
+    values = np.unique(values[is_unfamiliar(values)], axis=0)
+    if not len(values):
+        return None
+    open_repairs = list(dict.fromkeys(islice(repairs(features), _EFFORT // len(features))))
+    for rows, most in _ROUNDS:
+        fits = _fits([repair.apply(_spread(values, rows)) for repair in open_repairs], is_unfamiliar)
+        best = np.sort(np.argsort(-fits, kind="stable")[:most])
+        open_repairs = [open_repairs[at] for at in best if fits[at] > 0]
+        if not open_repairs:
+            return None
+    merits = [_merit(repair, _spread(values, _FINAL_ROWS), is_unfamiliar) for repair in open_repairs]
+    return _cause(open_repairs[int(np.argmax(merits))], features) if max(merits) > 0 else None
+
+
+def _spread(values: np.ndarray, rows: int) -> np.ndarray:
+    """So many of the sorted rows, at even steps."""
+    rows = min(rows, len(values))
+    return values[(2 * np.arange(rows) + 1) * len(values) // (2 * rows)]
+
+
+def _fits(versions: list[np.ndarray], is_unfamiliar: Judge) -> np.ndarray:
+    """The familiar share of each version of some rows."""
+    return 1 - is_unfamiliar(np.concatenate(versions)).reshape(len(versions), -1).mean(axis=1)
+
+
+def _merit(repair: Repair, values: np.ndarray, is_unfamiliar: Judge) -> float:
+    mended = repair.apply(values)
+    fit = _fits([mended], is_unfamiliar)[0]
+    if fit < _FITS:
+        return 0.0
+    probe, features = _spread(mended, 24), values.shape[1]
+    nudged = [
+        Repair((Change((at,), nudge, ""),)).apply(probe)
+        for at in range(0, features, 1 + features // 8)
+        for nudge in _NUDGES
+    ]
+    against = _SECOND * (len(repair.changes) > 1)
+    for change in repair.changes:
+        against += _NAMELESS if not change.units else _IMPERIAL * (change.factor not in POWERS_OF_TEN)
+    return float(fit + _FOR_MIDST * _fits(nudged, is_unfamiliar).mean() - against)
+
+
+def _cause(repair: Repair, features: Sequence[str]) -> Cause:
+    if repair.swap:
+        return Cause(f"{_listed(repair.swap, features)} look swapped", {})
+    clauses = [
+        f"{_listed(change.features, features)} {'' if number else 'would fit '}"
+        f"if multiplied by {change.factor:.4g}" + (f" ({change.units}?)" if change.units else "")
+        for number, change in enumerate(repair.changes)
+    ]
+    factors = {features[at]: float(change.factor) for change in repair.changes for at in change.features}
+    return Cause(", and ".join(clauses), factors)
+
+
+def _listed(numbers: Sequence[int], features: Sequence[str]) -> str:
+    *others, last = (features[at] for at in numbers)
+    if len(others) > 5:
+        return f"{', '.join(others[:3])} and {len(others) - 2} more features"
+    return f"{', '.join(others)} and {last}" if others else last

@@ -5,16 +5,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnbatch.model import baselines
+from knnbatch.model.baselines import gaussian_bayes
 from knnbatch.model.intervals import interval
 from knnbatch.model.options import Options
 from knnbatch.model.rows import Rows
-from knnbatch.model.splits import FOLDS, folds, generator
-from knnbatch.model.tuning import Tuning, tune
+from knnbatch.model.splits import FOLDS, folds, generator, sample
+from knnbatch.model.tuning import Tuning, check, tune, tune_unchecked
 
 _FEWEST_ROWS = 10
 #: Up to this many rows, or groups, one held-out part would say too little, so each fold is judged in turn.
 _SMALL_ROWS, _SMALL_GROUPS = 5000, 50
+#: More held-out rows than this would narrow the interval by less than 0.2 points.
+_MOST_JUDGED = 250_000
 
 
 class Confusion(NamedTuple):
@@ -42,33 +44,52 @@ class Evaluation:
 
 
 def choose(rows: Rows, options: Options, threads: int = 1) -> tuple[Tuning, Evaluation | None]:
-    """The settings for a model of all the rows, and how well such a model does."""
-    return tune(rows, options, threads), evaluate(rows, options, threads)
+    """The settings for a model of all the rows, and how well such a model does.
+
+    Where a single part is held out, the tuning made without it serves the final model too.
+    """
+    evaluation, tuning = _judge(rows, options, threads)
+    if tuning is None or not tuning.trials or rows.fault(tuning.spec):
+        tuning = tune(rows, options, threads)
+    return tuning, evaluation
 
 
 def evaluate(rows: Rows, options: Options, threads: int = 1) -> Evaluation | None:
     """Judge the whole of training, tuning included. None if the rows are too few."""
+    return _judge(rows, options, threads)[0]
+
+
+def _judge(rows: Rows, options: Options, threads: int) -> tuple[Evaluation | None, Tuning | None]:
+    """The evaluation, and a tuning made for it that would serve all rows."""
+    check(rows, options)
     rows = rows.ordered
-    parts = _judged_parts(rows, options)
-    if not parts:
-        return None
+    parts = _held_out_parts(rows, options)
     guesses = np.full((3, len(rows)), -1, np.int32)
-    for judged in parts:
-        training, values = rows.part(~judged), rows.values[judged]
-        classifier = training.classifier(tune(training, options, threads).spec)
-        guesses[0, judged] = classifier.answer(values, 1, threads).decisions.winners
+    for held_out in parts:
+        training = rows.part(~held_out)
+        tuning = tune_unchecked(training, options, threads)
+        spec, transform = tuning.spec, training.statistics.transform(tuning.spec)
+        is_usable = rows.usable(spec, transform)
+        voters, judged = training.part(is_usable[~held_out]), np.flatnonzero(held_out & is_usable)
+        if len(voters) < spec.k or not len(judged):
+            return None, None
+        if len(judged) > _MOST_JUDGED:
+            judged = judged[sample(rows.part(judged), _MOST_JUDGED, generator(options.seed, "judged"))]
+        values = rows.values[judged]
+        guesses[0, judged] = voters.classifier(spec, transform).answer(values, 1, threads).decisions.winners
         guesses[1, judged] = training.label_sizes.argmax()
-        guesses[2, judged] = baselines.gaussian_bayes(training, values)
-    judged = guesses[0] >= 0
-    if len(parts) == 1:
-        method = f"{100 * judged.mean():.2g}% held out"
-    else:
-        method = f"{len(parts)}-fold {'' if options.k else 'nested '}cross-validation"
-    return _summary(method, rows.part(judged), *guesses[:, judged])
+        guesses[2, judged] = gaussian_bayes(training, values, options.seed)
+    if not parts:
+        return None, None
+    is_judged = guesses[0] >= 0
+    evaluation = _summary(_method(parts, options), rows.part(is_judged), *guesses[:, is_judged])
+    # One negative value among the held-out rows would take the log off its feature.
+    is_same_space = np.array_equal(transform.floors > 0, rows.statistics.transform(spec).floors > 0)
+    return evaluation, tuning if len(parts) == 1 and is_same_space else None
 
 
-def _judged_parts(rows: Rows, options: Options) -> list[np.ndarray]:
-    """A mask for each part to hold out."""
+def _held_out_parts(rows: Rows, options: Options) -> list[np.ndarray]:
+    """A mask for each part to hold out in turn."""
     if len(rows) < _FEWEST_ROWS or len(rows.unit_sizes) < 2:
         return []
     fold_of = folds(rows, generator(options.seed, "evaluation"))
@@ -79,6 +100,13 @@ def _judged_parts(rows: Rows, options: Options) -> list[np.ndarray]:
     if isinstance(options.k, int) and options.k > len(rows) - sizes[chosen].max():
         return []
     return [fold_of == fold for fold in chosen]
+
+
+def _method(parts: list[np.ndarray], options: Options) -> str:
+    if len(parts) > 1:
+        return f"{len(parts)}-fold {'' if options.k else 'nested '}cross-validation"
+    share = np.format_float_positional(100 * parts[0].mean(), 2, fractional=False, trim="-")
+    return f"{'a sample of ' if parts[0].sum() > _MOST_JUDGED else ''}{share}% held out"
 
 
 def _summary(

@@ -28,7 +28,7 @@ class Options(Section):
 
     def spec(self) -> Spec:
         """The settings given, k aside, and the usual value for all else. Refuses what has no meaning."""
-        metric = self.metric or ("euclidean" if self.p is None else "minkowski")
+        metric: str = self.metric or ("euclidean" if self.p is None else "minkowski")
         p = 2.0 if self.p is None else self.p
         if self.p is not None and metric not in ("minkowski", _NAMED_POWERS.get(p)):
             raise KnnbatchError(f"p is {p:g}, but {metric} has no p. Leave p out, or use --metric minkowski.")

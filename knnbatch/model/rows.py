@@ -7,9 +7,10 @@ import numpy as np
 
 from knnbatch.errors import KnnbatchError
 from knnbatch.model.classifier import Classifier
-from knnbatch.model.ordering import sorting_order
+from knnbatch.model.ordering import sorted_values, sorting_order
 from knnbatch.model.spec import Spec
-from knnbatch.model.statistics import Statistics
+from knnbatch.model.statistics import LARGEST_VALUE, Statistics
+from knnbatch.model.transform import Transform
 
 
 class UnusableRow(KnnbatchError):
@@ -39,9 +40,7 @@ class Rows:
     @cached_property
     def order(self) -> np.ndarray:
         """The row numbers, by label, values and group."""
-        if self.in_order:
-            return np.arange(len(self))
-        return sorting_order([self.labels, *self.values.T, *([] if self.groups is None else [self.groups])])
+        return sorting_order(self.values, self.labels, self.groups)
 
     @property
     def ordered(self) -> "Rows":
@@ -50,7 +49,13 @@ class Rows:
 
     @cached_property
     def statistics(self) -> Statistics:
-        return Statistics(self.ordered.values, self.ordered.labels, in_order=True)
+        values = self.ordered.values
+        if not max(-values.min(), values.max()) <= LARGEST_VALUE:
+            faulty = ~(abs(values) <= LARGEST_VALUE).all(axis=1)
+            raise UnusableRow(
+                int(self.order[faulty.argmax()]), "a value is NaN, infinite or too large for a variance"
+            )
+        return Statistics(values, self.labels, in_order=True) if self.in_order else self._sorted.statistics
 
     @cached_property
     def label_sizes(self) -> np.ndarray:
@@ -69,11 +74,25 @@ class Rows:
 
     def part(self, which: np.ndarray) -> "Rows":
         """The rows under a mask, or with these ascending numbers."""
-        return self._taken(np.flatnonzero(which) if which.dtype == bool else which, self.in_order)
+        numbers = np.flatnonzero(which) if which.dtype == bool else which
+        return self if len(numbers) == len(self) else self._taken(numbers, self.in_order)
 
-    def classifier(self, spec: Spec) -> Classifier:
-        """Fit settings to these rows."""
-        return Classifier(self.values, self.labels, self.label_count, spec, self.statistics.transform(spec))
+    def classifier(self, spec: Spec, transform: Transform | None = None) -> Classifier:
+        """Fit settings to these rows. The transform comes from them too, unless one is given."""
+        transform = transform or self.statistics.transform(spec)
+        return Classifier(self.values, self.labels, self.label_count, spec, transform)
+
+    def fault(self, spec: Spec) -> UnusableRow | None:
+        """A row that has no distance under these settings, if there is one: the same row in any order."""
+        faults = spec.distance.faults(self.statistics.transform(spec).apply(self.ordered.values))
+        for reason, faulty in faults.items():
+            return UnusableRow(int(self.order[faulty.argmax()]), reason)
+        return None
+
+    def usable(self, spec: Spec, transform: Transform) -> np.ndarray:
+        """A mask of the rows that have a distance. A part's scaling can make a row a zero vector."""
+        faults = spec.distance.faults(transform.apply(self.values))
+        return ~np.any([np.zeros(len(self), bool), *faults.values()], axis=0)
 
     @cached_property
     def _sorted(self) -> "Rows":
@@ -81,4 +100,6 @@ class Rows:
 
     def _taken(self, numbers: np.ndarray, in_order: bool) -> "Rows":
         groups = None if self.groups is None else self.groups[numbers]
-        return Rows(self.values.take(numbers, 0), self.labels[numbers], self.label_count, groups, in_order)
+        return Rows(
+            sorted_values(self.values, numbers), self.labels[numbers], self.label_count, groups, in_order
+        )

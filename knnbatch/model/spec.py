@@ -45,6 +45,8 @@ class Spec:
     balanced: bool = False
 
     def __post_init__(self) -> None:
+        if self.metric == "minkowski":
+            _ = self.distance  # It refuses a p that the search cannot serve.
         if self.metric == "jaccard" and (self.scaler != "none" or self.log):
             raise KnnbatchError(
                 "jaccard compares which values are zero, and a scaler or log would move the zeros. "

@@ -29,23 +29,25 @@ def folds(rows: Rows, random: np.random.Generator, count: int = FOLDS) -> np.nda
     return dealt[rows.units]
 
 
-def quotas(sizes: np.ndarray, total: int) -> np.ndarray:
-    """Share out about `total` rows equally among labels of these sizes; what one cannot use goes to the rest."""
+def _quotas(sizes: np.ndarray, total: int) -> np.ndarray:
+    """Share out about `total` rows equally among labels. What a small one cannot use goes to the rest."""
     ascending = np.sort(sizes)
     left = total - (np.cumsum(ascending) - ascending)
     return np.minimum(sizes, max(1, (left // np.arange(len(sizes), 0, -1)).max()))
 
 
 def sample(rows: Rows, size: int, random: np.random.Generator, *, evenly: bool = False) -> np.ndarray:
-    """About `size` row numbers, shuffled: drawn from all rows alike, or `evenly` from each label."""
+    """About `size` row numbers, ascending: drawn from all rows alike, or `evenly` from each label."""
+    if size >= len(rows):
+        return np.arange(len(rows))
     if not evenly:
-        return random.choice(len(rows), min(size, len(rows)), replace=False)
+        return np.sort(random.choice(len(rows), size, replace=False))
     sizes = rows.label_sizes
     drawn = [
         start + random.choice(among, quota, replace=False)
-        for start, among, quota in zip(np.cumsum(sizes) - sizes, sizes, quotas(sizes, size), strict=True)
+        for start, among, quota in zip(np.cumsum(sizes) - sizes, sizes, _quotas(sizes, size), strict=True)
     ]
-    return random.permutation(np.concatenate(drawn))
+    return np.sort(np.concatenate(drawn))
 
 
 def _stably_by(keys: np.ndarray, deck: np.ndarray) -> np.ndarray:

@@ -6,10 +6,14 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from knnbatch.errors import KnnbatchError
+from knnbatch.model.ordering import sorted_values, sorting_order
 from knnbatch.model.spec import COVARIANCE_METRICS, Spec
 from knnbatch.model.transform import Transform
 from knnbatch.store.statements import connect, statement
 
+#: Beyond this, sums of squares leave the range of float64.
+LARGEST_VALUE = 1e140
 #: Directions with less than this share of the largest variance are taken for collinear, and dropped.
 _COLLINEAR = 1e-12
 #: A direction that barely varies within labels separates them well, but must not count without bound.
@@ -50,7 +54,12 @@ class Statistics:
     @cached_property
     def summary(self) -> dict[str, np.ndarray]:
         """mean, stddev, min, max and least_positive, each (features,)."""
-        return self._query("summary", self._strips(self._rows[0]))
+        values = self._rows[0]
+        if not (largest := max(-values.min(), values.max())) <= LARGEST_VALUE:
+            raise KnnbatchError(
+                f"A value of size {largest:g} is too large for a variance. Correct or remove it."
+            )
+        return self._query("summary", self._strips(values))
 
     @cached_property
     def log_floors(self) -> np.ndarray:
@@ -68,8 +77,8 @@ class Statistics:
         values, labels = self._given
         if self._in_order:
             return values, labels
-        order = np.lexsort([*values.T[::-1], labels])
-        return values[order], labels[order]
+        order = sorting_order(values, labels)
+        return sorted_values(values, order), labels[order]
 
     @cached_property
     def _quartiles(self) -> dict[str, np.ndarray]:
