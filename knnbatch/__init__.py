@@ -3,13 +3,13 @@
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from knnbatch.errors import KnnbatchError
+from knnbatch.errors import DeliveryError, KnnbatchError
 
 if TYPE_CHECKING:
     from knnbatch.estimator import KNNClassifier
     from knnbatch.workspace import Workspace
 
-__all__ = ["KNNClassifier", "KnnbatchError", "Workspace"]
+__all__ = ["DeliveryError", "KNNClassifier", "KnnbatchError", "Workspace"]
 
 # Imported on first use: scikit-learn alone takes a second, which `knnbatch --help` must not pay.
 _HOMES = {"KNNClassifier": "knnbatch.estimator", "Workspace": "knnbatch.workspace"}

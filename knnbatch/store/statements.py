@@ -29,7 +29,7 @@ def _text(name: str) -> str:
     return files("knnbatch.sql").joinpath(f"{name}.sql").read_text(encoding="utf-8")
 
 
-def statement(name: str, **fragments: str) -> str:
+def statement(name: str, /, **fragments: str) -> str:
     """The text of sql/NAME.sql, with each ${slot} filled by SQL made with `quoted` or `literal`."""
     return Template(_text(name)).safe_substitute(fragments)
 

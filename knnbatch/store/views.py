@@ -1,0 +1,75 @@
+"""The views. Those in the schema `stored` read the Parquet files, and the public ones build on them."""
+
+import glob
+from collections.abc import Collection
+from pathlib import Path
+
+import duckdb
+
+from knnbatch.store.layout import SHELVES
+from knnbatch.store.statements import connect, literal, statement
+
+HEADER = """\
+-- The views of this knnbatch workspace, for any DuckDB client. Paths are relative: start the client in this
+-- folder, or first run SET file_search_path = 'path/to/workspace'.
+"""
+
+#: Each is in sql/views/, and comes after those that it reads.
+VIEWS = (
+    "batches",
+    "rejects",
+    "stored.current_samples",
+    "corrections",
+    "training_samples",
+    "promotions",
+    "models",
+    "scaling_stats",
+    "tuning_trials",
+    "label_metrics",
+    "confusion_matrix",
+    "prediction_history",
+    "predictions",
+    "prediction_neighbors",
+    "batch_features",
+    "review_queue",
+    "suspect_labels",
+    "corrected_predictions",
+    "realised_accuracy",
+)
+
+
+def parquet(*patterns: str) -> str:
+    """SQL that reads the files which match, each with its own columns."""
+    listed = ", ".join(map(literal, patterns))
+    return f"read_parquet([{listed}], union_by_name = true, hive_partitioning = false)"
+
+
+def files_in(folder: Path, table: str) -> str:
+    """The pattern for a table's files in one folder."""
+    return f"{glob.escape(str(folder))}/{table}*.parquet"
+
+
+def script(root: Path | None = None, private: Collection[str] = ()) -> str:
+    """SQL that creates every view. Without a root it is portable: this is the text of views.sql.
+
+    The tables named in `private` are read from the attached private database.
+    """
+    prefix = f"{glob.escape(str(root))}/" if root else ""
+    queries = {
+        f"stored.{table}": "SELECT * FROM "
+        + (f"private.{table}" if table in private else parquet(f"{prefix}{shelf}/[0-9]*/{table}*.parquet"))
+        for shelf, tables in SHELVES.items()
+        for table in tables
+    }
+    queries |= {view: statement(f"views/{view.removeprefix('stored.')}").strip() for view in VIEWS}
+    # Binding a view reads the footer of every file behind it, so it waits until the view is used.
+    option = " WITH (defer_binding = true)" if root else ""
+    views = (f"CREATE OR REPLACE VIEW {name}{option} AS\n{query};\n" for name, query in queries.items())
+    return "\n".join([HEADER, "CREATE SCHEMA IF NOT EXISTS stored;\n", *views])
+
+
+def open_views(root: Path, private: Collection[str] = ()) -> duckdb.DuckDBPyConnection:
+    """An in-memory database that holds the views."""
+    database = connect()
+    database.execute(script(root, private))
+    return database
