@@ -1,0 +1,1 @@
+"""Labeled samples: their ingest, their ids and their corrections."""
