@@ -1,0 +1,1 @@
+"""The fish that `knnbatch demo` runs on."""

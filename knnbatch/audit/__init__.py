@@ -1,0 +1,1 @@
+"""Answers that people can check: explanations and the report."""

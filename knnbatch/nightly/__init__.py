@@ -1,0 +1,1 @@
+"""The inbox, the run that empties it, and what needs a person."""

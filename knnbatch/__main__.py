@@ -1,0 +1,5 @@
+"""`python -m knnbatch`."""
+
+from knnbatch.cli import main
+
+main()
