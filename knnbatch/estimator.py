@@ -2,18 +2,18 @@
 
 from collections.abc import Callable
 from numbers import Integral, Real
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Self, TypeGuard
 
 import numpy as np
 from numpy.typing import ArrayLike
 from sklearn.base import BaseEstimator, ClassifierMixin
 from sklearn.utils._param_validation import Interval, StrOptions
 from sklearn.utils.multiclass import check_classification_targets
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import assert_all_finite, check_is_fitted, validate_data
 
 from knnbatch.errors import KnnbatchError
 from knnbatch.model.classifier import Classifier
-from knnbatch.model.spec import METRICS, Spec
+from knnbatch.model.spec import COVARIANCE_METRICS, METRICS, Spec
 from knnbatch.model.statistics import Statistics
 from knnbatch.threads import cores
 
@@ -59,12 +59,19 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
     def fit(self, X: ArrayLike, y: ArrayLike) -> Self:
         """Index X (samples, features) with its labels y (samples,)."""
         self._validate_params()
-        values, labels = validate_data(self, X, y, dtype=np.float64, order="C", copy=True)
-        check_classification_targets(labels)
-        self.classes_, codes = np.unique(labels, return_inverse=True)
+        if _is_plain(X) and type(y) is np.ndarray and y.dtype.kind in "biuU" and y.shape == X.shape[:1]:
+            values, labels, self.n_features_in_ = X, y, X.shape[1]
+            self.__dict__.pop("feature_names_in_", None)
+        else:
+            values, labels = validate_data(self, X, y, dtype=np.float64, order="C")
+            check_classification_targets(labels)
+        self.classes_ = np.unique(labels)
+        codes = self.classes_.searchsorted(labels)
         self.n_samples_fit_ = len(values)
         spec = self._spec()
         self._values = values
+        if spec.metric in COVARIANCE_METRICS:
+            assert_all_finite(values, input_name="X")
         transform = Statistics(values, codes).transform(spec)
         self._classifier = Classifier(values, codes, len(self.classes_), spec, transform)
         return self
@@ -119,9 +126,15 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
     def _ask(self, X: ArrayLike, k: int, search: Callable[[np.ndarray], Any]) -> Any:
         if k > self.n_samples_fit_:
             raise KnnbatchError(f"n_neighbors = {k} is more than n_samples = {self.n_samples_fit_}.")
-        # Plain arrays skip scikit-learn's checks, which would cost more than a small search. The search
-        # makes its own pass for values that are not finite.
-        plain = type(X) is np.ndarray and X.dtype == np.float64 and X.shape[1:] == (self.n_features_in_,)
+        plain = _is_plain(X) and X.shape[1] == self.n_features_in_
         if X is not self._values and not (plain and not hasattr(self, "feature_names_in_")):
             X = validate_data(self, X, reset=False, dtype=np.float64, order="C")
         return search(self._classifier.transform.apply(np.asarray(X)))
+
+
+def _is_plain(X: ArrayLike) -> TypeGuard[np.ndarray]:
+    """Plain arrays skip scikit-learn's checks, which would cost more than a small index or search.
+
+    The index makes its own pass for values that are not finite.
+    """
+    return type(X) is np.ndarray and X.dtype == np.float64 and X.ndim == 2 and X.size > 0

@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from knnbatch.search.compiled import step
-from knnbatch.search.lanes import Lanes, if_below, larger, load, magnitude, spread
+from knnbatch.search.lanes import Lanes, if_below, larger, load, spread
 
 SQUARES, SUM, LARGEST, POWERS, WHOLE_POWERS, MISMATCHES, HALF_SQUARES, DOT, JACCARD = range(9)
 
@@ -41,26 +41,83 @@ def to_leaf(formula: int, p: float, leaves: np.ndarray, leaf: int, query: np.nda
         if formula == DOT:
             total = total - values * query[feature]
         else:
-            total = _with_gap(formula, p, total, magnitude(values - query[feature]))
+            total = _with_gap(formula, p, total, abs(values - query[feature]))
         if formula == JACCARD:
             union = union + larger(values, query[feature])
     return total / larger(union, 1.0) if formula == JACCARD else total
 
 
 @step
-def to_boxes(formula: int, p: float, boxes: np.ndarray, node: int, query: np.ndarray) -> Lanes:
-    """The least reduced distances from a query to the children of a node.
+def to_four(
+    formula: int, p: float, leaves: np.ndarray, leaf: int, lane: int, queries: np.ndarray
+) -> tuple[Lanes, Lanes, Lanes, Lanes]:
+    """Reduced distances from queries, (features, WIDTH), to four points of a leaf, from `lane` on."""
+    a = b = c = d = spread(0.0)
+    for feature in range(len(queries)):
+        values, points = load(queries, feature), leaves[np.uint64(leaf), feature]
+        a = _with_gap(formula, p, a, abs(points[np.uint64(lane)] - values))
+        b = _with_gap(formula, p, b, abs(points[np.uint64(lane + 1)] - values))
+        c = _with_gap(formula, p, c, abs(points[np.uint64(lane + 2)] - values))
+        d = _with_gap(formula, p, d, abs(points[np.uint64(lane + 3)] - values))
+    return a, b, c, d
+
+
+@step
+def from_box(
+    formula: int, p: float, boxes: np.ndarray, node: int, low: np.ndarray, high: np.ndarray
+) -> Lanes:
+    """The least reduced distances from a box, or a query as both its corners, to the children of a node.
 
     `boxes` is (nodes, 1 + 2 * features, WIDTH): 0 for a child and infinity for a vacant lane, then each
     feature's low and high edge. Rounding is monotonic, so no point in a box comes out nearer than its box.
     """
-    row = node * (1 + 2 * len(query))
+    row = node * (1 + 2 * len(low))
     total = load(boxes, row)
-    for feature in range(len(query)):
-        low, high = load(boxes, row + 1 + 2 * feature), load(boxes, row + 2 + 2 * feature)
-        gap = larger(larger(low - query[feature], query[feature] - high), 0.0)
-        total = _with_gap(formula, p, total, gap)
+    for feature in range(len(low)):
+        lows, highs = load(boxes, row + 1 + 2 * feature), load(boxes, row + 2 + 2 * feature)
+        total = _with_gap(formula, p, total, _apart(lows, highs, low[feature], high[feature]))
     return total
+
+
+@step
+def to_box(formula: int, p: float, box: np.ndarray, queries: np.ndarray) -> Lanes:
+    """The least reduced distances from queries, (features, WIDTH), to one lane of a node's boxes."""
+    total = spread(0.0)
+    for feature in range(len(queries)):
+        values = load(queries, feature)
+        total = _with_gap(
+            formula, p, total, _apart(values, values, box[1 + 2 * feature], box[2 + 2 * feature])
+        )
+    return total
+
+
+@step
+def across_boxes(formula: int, p: float, boxes: np.ndarray, node: int, query: np.ndarray) -> Lanes:
+    """The greatest reduced distances from a query to the children of a node: those of the far corners."""
+    row, total = node * (1 + 2 * len(query)), spread(0.0)
+    for feature in range(len(query)):
+        lows, highs = load(boxes, row + 1 + 2 * feature), load(boxes, row + 2 + 2 * feature)
+        total = _with_gap(formula, p, total, larger(highs - query[feature], query[feature] - lows))
+    return total
+
+
+@step
+def _apart(lows: Lanes, highs: Lanes, low: float, high: float) -> Lanes:
+    """The gaps between intervals, or 0 where they overlap."""
+    return larger(larger(lows - high, low - highs), 0.0)
+
+
+@step
+def widened(p: float, tolerance: float, reduced: Lanes) -> Lanes:
+    """Reduced distances that lie beyond all ties of these. The vote draws the exact line."""
+    return reduced + abs(reduced) * (1.01 * tolerance * p) + 1e-300
+
+
+@step
+def finish(formula: int, p: float, features: int, distances: np.ndarray) -> None:
+    """Turn reduced distances into distances, in place."""
+    for at in range(len(distances)):
+        distances[at] = finished(formula, p, features, distances[at])
 
 
 @step

@@ -1,16 +1,15 @@
 """Labeled points that answer queries: the search and the vote, run together."""
 
-import threading
 from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from knnbatch.errors import KnnbatchError
-from knnbatch.search.compiled import allocating_kernel, kernel, step
+from knnbatch.search.compiled import allocating_kernel, kernel
+from knnbatch.search.hearing import Hearings, hear
 from knnbatch.search.index import Index
 from knnbatch.search.listing import list_nearest
-from knnbatch.search.points import grouped
 from knnbatch.search.vote import GROUNDS, Desk, Rule, Tallies, Verdict, count_labels, desk_for, vote
 from knnbatch.search.walk import Voters
 
@@ -37,14 +36,6 @@ class Answers(NamedTuple):
     fractions: Fractions
     distances: np.ndarray  #: (queries, listed)
     rows: np.ndarray  #: (queries, listed)
-
-
-class Hearings(NamedTuple):
-    """What the votes under several rules made of samples whose labels are known; each is (rules, samples)."""
-
-    winners: np.ndarray
-    fractions: np.ndarray  #: The winner's.
-    agreement: np.ndarray  #: The fraction for the sample's own label.
 
 
 class Ballots(NamedTuple):
@@ -74,7 +65,7 @@ class Electorate:
         distances, rows = np.empty((count, listed)), np.empty((count, listed), np.int64)
 
         def decide(which: np.ndarray, found: Voters) -> tuple[np.ndarray, ...]:
-            list_nearest(self.index.tree, which, found, distances, rows)
+            list_nearest(self.index.tree, distances, rows, which, found)
             return which, *_decide(self.tallies, which, found, rule, desk_for(self.tallies), decisions)
 
         runs = self.index.search(queries, rule.k, threads, decide)
@@ -90,7 +81,7 @@ class Electorate:
         """Who votes on one query, (features,), with what share, and how the winner is settled."""
         tree, tallies = self.index.tree, self.tallies
         queries = self.index.metric.prepare(np.reshape(query, (1, -1)))
-        (found,) = self.index.search(queries, rule.k, 1, lambda _, found: found)
+        (found,) = self.index.search(queries, rule.k, 1, lambda _, found: found, bundling=False)
         verdict = _hold(tallies, found, rule, desk_for(tallies))
 
         by_point = np.full(len(tree.starts), np.inf)
@@ -116,39 +107,13 @@ class Electorate:
         threads: int = 1,
         leaving_out: tuple[np.ndarray, np.ndarray] | None = None,
     ) -> Hearings:
-        """Vote on labeled queries under every rule, from one search.
+        """Vote on labeled queries under every rule. All rules share a query's search.
 
-        `leaving_out` gives the group of each query and of each training sample. A query's own group then has
-        no say, just as if the electorate had been made without it. If fewer than k samples are left, they all
-        vote; if none is, the winner is -1.
+        `leaving_out` gives the group of each query and of each training sample, numbered from 0. A query's
+        own group then has no say, just as if the electorate had been made without it. If fewer than k samples
+        are left, they all vote; if none is, the winner is -1.
         """
-        queries = self.index.metric.prepare(queries)
-        query_groups, groups = leaving_out or (np.zeros(len(queries)), np.empty(0))
-        starts, members = grouped(
-            groups.astype(np.int32), int(max(groups.max(initial=0), query_groups.max(initial=0))) + 1
-        )
-        absent = _Absent(query_groups.astype(np.int32), starts, self.tallies.tally_of[members])
-        table, labels = np.array(rules, np.int64), labels.astype(np.int32)
-        shape = len(rules), len(queries)
-        hearings = Hearings(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
-        own = threading.local()  # Leaving out changes the counts for a moment, so each thread has a copy.
-
-        def hear_run(which: np.ndarray, found: Voters) -> None:
-            if not hasattr(own, "tallies"):
-                own.tallies = self.tallies._replace(
-                    counts=self.tallies.counts.copy(), sizes=self.tallies.sizes.copy()
-                )
-            _hear(own.tallies, which, found, table, labels, absent, desk_for(self.tallies), hearings)
-
-        depth = int(table[:, 0].max() + np.diff(starts).max())
-        self.index.search(queries, min(depth, len(self.index)), threads, hear_run)
-        return hearings
-
-
-class _Absent(NamedTuple):
-    groups: np.ndarray  #: By query.
-    starts: np.ndarray  #: The samples of group j are counted by tallies[starts[j]:starts[j + 1]].
-    tallies: np.ndarray
+        return hear(self.index, self.tallies, queries, labels, rules, threads, leaving_out)
 
 
 @kernel
@@ -210,35 +175,3 @@ def _in_asked_order(
         for place in range(starts[at], starts[at + 1]):
             result.labels[place], result.values[place] = labels[place + shift], values[place + shift]
     return result
-
-
-@kernel
-def _hear(
-    tallies: Tallies,
-    which: np.ndarray,
-    found: Voters,
-    rules: np.ndarray,
-    labels: np.ndarray,
-    absent: _Absent,
-    desk: Desk,
-    out: Hearings,
-) -> None:
-    for at in range(len(which)):
-        query = which[at]
-        _recount(tallies, absent, query, -1)
-        for number in range(len(rules)):
-            desk.fractions[labels[query]] = 0.0
-            rule = Rule(rules[number, 0], rules[number, 1] > 0, rules[number, 2] > 0)
-            winner = vote(tallies, found, at, rule, desk).winner
-            out.winners[number, query] = winner
-            out.fractions[number, query] = desk.fractions[winner] if winner >= 0 else 0.0
-            out.agreement[number, query] = desk.fractions[labels[query]]
-        _recount(tallies, absent, query, 1)
-
-
-@step
-def _recount(tallies: Tallies, absent: _Absent, query: int, change: int) -> None:
-    group = absent.groups[query]
-    for tally in absent.tallies[absent.starts[group] : absent.starts[group + 1]]:
-        tallies.counts[tally] += change
-        tallies.sizes[tallies.labels[tally]] += change

@@ -7,14 +7,20 @@ in every lane.
 
 import operator
 from collections.abc import Callable
+from itertools import accumulate
 from typing import Any
 
+import numpy as np
 from llvmlite import ir
 from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
+from knnbatch.search.compiled import step
+
 WIDTH = 16
+#: A tag is a number below this, kept in the last bits of a value.
+TAGS = 1 << 13
 
 Lanes = Any  # For annotations: values of this type exist only inside kernels.
 
@@ -75,6 +81,8 @@ _operator(operator.sub, lambda builder, a, b: builder.fsub(a, b))
 _operator(operator.mul, lambda builder, a, b: builder.fmul(a, b))
 _operator(operator.truediv, lambda builder, a, b: builder.fdiv(a, b))
 _operator(operator.pow, lambda builder, a, b: _call(builder, f"llvm.pow.v{WIDTH}f64", a, b))
+type_callable(abs)(lambda _: lambda a: _LANES if a == _LANES else None)
+lower_builtin(abs, _LanesType)(_lowering(lambda builder, a: _call(builder, f"llvm.fabs.v{WIDTH}f64", a)))
 
 
 def _pick(builder: Any, a: Any, b: Any, then: Any, otherwise: Any) -> Any:
@@ -86,25 +94,58 @@ def _bits(builder: Any, comparison: str, a: Any, b: Any) -> Any:
     return builder.zext(packed, ir.IntType(64))
 
 
-def _least(builder: Any, a: Any) -> Any:
-    reach = WIDTH // 2
-    while reach:
-        other = _shuffle(builder, a, a, (lane ^ reach for lane in range(WIDTH)))
-        a = _pick(builder, a, other, a, other)
-        reach //= 2
-    return builder.extract_element(a, _INT(0))
+def _over_lanes(choose: Callable[..., Any]) -> Any:
+    def emit(builder: Any, a: Any) -> Any:
+        reach = WIDTH // 2
+        while reach:
+            a = choose(builder, a, _shuffle(builder, a, a, (lane ^ reach for lane in range(WIDTH))))
+            reach //= 2
+        return builder.extract_element(a, _INT(0))
+
+    return _unary(emit, types.float64)
 
 
+def _smaller(builder: Any, a: Any, b: Any) -> Any:
+    return _pick(builder, a, b, a, b)
+
+
+def _larger(builder: Any, a: Any, b: Any) -> Any:
+    return _pick(builder, b, a, a, b)
+
+
+def _network(*partners: int) -> Any:
+    """A sorting network on keys and their values. In each round, lane j meets lane j ^ partner."""
+
+    def lower(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        keys, values = arguments
+        for partner in partners:
+            met = [lane ^ partner for lane in range(WIDTH)]
+            others = _shuffle(builder, keys, keys, met)
+            picks = (lane if lane < met[lane] else WIDTH + lane for lane in range(WIDTH))
+            kept = _shuffle(builder, _smaller(builder, keys, others), _larger(builder, keys, others), picks)
+            stays = builder.fcmp_ordered("==", kept, keys)
+            keys, values = kept, builder.select(stays, values, _shuffle(builder, values, values, met))
+        return context.make_tuple(builder, signature.return_type, (keys, values))
+
+    return intrinsic(lambda _, keys, values: (types.UniTuple(_LANES, 2)(_LANES, _LANES), lower))
+
+
+#: sort(keys, values): both, in the order of the keys.
+sort = _network(1, 3, 1, 7, 2, 1, 15, 4, 2, 1)
+#: sort_bitonic(keys, values): the same, for keys that rise and then fall, or fall and then rise.
+sort_bitonic = _network(8, 4, 2, 1)
+#: mirrored(a): the lanes from last to first.
+mirrored = _unary(lambda builder, a: _shuffle(builder, a, a, reversed(range(WIDTH))))
 #: spread(x): x in every lane.
 spread = _unary(lambda builder, a: a)
-#: magnitude(a): the absolute values.
-magnitude = _unary(lambda builder, a: _call(builder, f"llvm.fabs.v{WIDTH}f64", a))
 #: least(a): the smallest lane, as a number.
-least = _unary(_least, types.float64)
+least = _over_lanes(_smaller)
+#: greatest(a): the largest lane, as a number.
+greatest = _over_lanes(_larger)
 #: larger(a, b): the larger value in each lane.
-larger = _binary(lambda builder, a, b: _pick(builder, b, a, a, b))
+larger = _binary(_larger)
 #: smaller(a, b): the smaller value in each lane.
-smaller = _binary(lambda builder, a, b: _pick(builder, a, b, a, b))
+smaller = _binary(_smaller)
 #: below(a, b): an integer with a bit set for each lane where a < b.
 below = _binary(lambda builder, a, b: _bits(builder, "<", a, b), types.int64)
 #: equal(a, b): an integer with a bit set for each lane where a == b.
@@ -129,6 +170,46 @@ def numbered(_: Any) -> Any:
 def first_lane(_: Any, bits: Any) -> Any:
     """The lowest lane whose bit is set."""
     return types.int64(types.int64), lambda _, builder, __, args: builder.cttz(args[0], ir.IntType(1)(1))
+
+
+@intrinsic
+def lane_count(_: Any, bits: Any) -> Any:
+    """The number of lanes whose bit is set."""
+    return types.int64(types.int64), lambda _, builder, __, args: builder.ctpop(args[0])
+
+
+@step
+def without_least(a: Lanes) -> tuple[int, Lanes]:
+    """The first lane that holds the least value, and `a` with infinity there."""
+    lane = first_lane(equal(a, least(a)))
+    return lane, if_below(abs(numbered() - lane), 0.5, np.inf, a)
+
+
+@intrinsic
+def tagged(_: Any, a: Any, tag: Any) -> Any:
+    """Finite values with their last bits replaced by a tag, which then travels with them for free."""
+
+    def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        words = ir.VectorType(ir.IntType(64), WIDTH)
+        tags = builder.insert_element(ir.Constant(words, None), values[1], _INT(0))
+        cleared = builder.and_(builder.bitcast(values[0], words), ir.Constant(words, [-TAGS] * WIDTH))
+        return builder.bitcast(builder.or_(cleared, _shuffle(builder, tags, tags, [0] * WIDTH)), _VECTOR)
+
+    return _LANES(_LANES, types.int64), lower
+
+
+@step
+def tag_of(value: float) -> np.uint64:
+    """The tag in one lane of a `tagged` value."""
+    return np.float64(value).view(np.uint64) & np.uint64(TAGS - 1)
+
+
+def aligned_rows(*counts: int) -> list[np.ndarray]:
+    """For each count, an empty (count, WIDTH) array whose rows start on cache lines."""
+    spare = np.empty(sum(counts) * WIDTH + 8)
+    skip = -spare.__array_interface__["data"][0] % 64 // 8
+    rows = spare[skip : skip - 8].reshape(-1, WIDTH)
+    return [rows[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

@@ -2,6 +2,9 @@
 
 Binary splits order the points. Every WIDTH points in that order are a leaf, every WIDTH leaves a node of
 level 0, every WIDTH of those a node of level 1, and so on up to one root.
+
+Far from the data, whole nodes tie. Each node therefore also counts as one point, a bundle, that holds all
+the rows beneath it. Node j is point `count + j`.
 """
 
 from typing import NamedTuple
@@ -13,14 +16,16 @@ from knnbatch.search.lanes import WIDTH
 from knnbatch.search.points import distinct, grouped
 
 #: Queries are sorted by their way through this many of the top splits.
-_ROUTING_DEPTH = 14
+_ROUTING_DEPTH = 16
 #: The feature to split on is the one that spreads most over about this many points.
 _SPREAD_SAMPLE = 32
+_WIDTH_BITS = WIDTH.bit_length() - 1
 
 
 class Tree(NamedTuple):
+    point_count: int  #: Without the bundles.
     leaves: np.ndarray  #: (leaves, features, WIDTH). The last point fills up the last leaf.
-    boxes: np.ndarray  #: (nodes, 1 + 2 * features, WIDTH), as `distances.to_boxes` reads it.
+    boxes: np.ndarray  #: (nodes, 1 + 2 * features, WIDTH), as `distances.from_box` reads it.
     levels: np.ndarray  #: The first node of each level.
     starts: np.ndarray  #: The rows at point j are members[starts[j]:starts[j + 1]], ascending.
     members: np.ndarray
@@ -39,19 +44,46 @@ def build(values: np.ndarray) -> Tree:
         place[point_of[rows[point]]] = point
     for row in range(len(values)):
         point_of[row] = place[point_of[row]]
-    starts, members = grouped(point_of, len(rows))
 
-    leaves = aligned(-(-len(rows) // WIDTH), values.shape[1])
+    leaves = _aligned(-(-len(rows) // WIDTH), values.shape[1])
     for point in range(len(leaves) * WIDTH):
         row = rows[min(point, len(rows) - 1)]
         for feature in range(values.shape[1]):
             leaves[point // WIDTH, feature, point % WIDTH] = values[row, feature]
     boxes, levels = _boxes(leaves)
-    return Tree(leaves, boxes, levels, starts, members, point_of, split_features, split_values)
+    starts, members = _members(point_of, len(rows), levels, len(boxes))
+    return Tree(len(rows), leaves, boxes, levels, starts, members, point_of, split_features, split_values)
 
 
 @allocating_kernel
-def aligned(blocks: int, rows: int) -> np.ndarray:
+def _members(
+    point_of: np.ndarray, count: int, levels: np.ndarray, nodes: int
+) -> tuple[np.ndarray, np.ndarray]:
+    """Group the rows by point, and again by the bundle of each level."""
+    rows = len(point_of)
+    starts, members = np.zeros(count + nodes + 1, np.int64), np.empty((1 + len(levels)) * rows, np.int32)
+    for point in point_of:
+        starts[point + 1] += 1
+    for point in range(count):
+        starts[point + 1] += starts[point]
+    for level in range(len(levels)):
+        span = WIDTH ** (level + 2)
+        for node in range(-(-count // span)):
+            starts[count + levels[level] + node + 1] = (level + 1) * rows + starts[
+                min((node + 1) * span, count)
+            ]
+    ends = starts.copy()
+    for level in range(-1, len(levels)):
+        first, shift = (count + levels[level], _WIDTH_BITS * (level + 2)) if level >= 0 else (0, 0)
+        for row in range(rows):
+            point = np.uint64(first + (point_of[row] >> shift))
+            members[np.uint64(ends[point])] = row
+            ends[point] += 1
+    return starts.astype(np.uint32), members
+
+
+@allocating_kernel
+def _aligned(blocks: int, rows: int) -> np.ndarray:
     """An empty (blocks, rows, WIDTH) array whose rows start on cache lines."""
     size = blocks * rows * WIDTH
     spare = np.empty(size + 8)
@@ -145,7 +177,7 @@ def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         children = -(-children // WIDTH)
         depth += 1
         levels[depth] = levels[depth - 1] + children
-    boxes = aligned(levels[depth], 1 + 2 * leaves.shape[1])
+    boxes = _aligned(levels[depth], 1 + 2 * leaves.shape[1])
     for level in range(depth):
         children = levels[level] - levels[level - 1] if level else len(leaves)
         for slot in range((levels[level + 1] - levels[level]) * WIDTH):
@@ -168,6 +200,8 @@ def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 def by_region(tree: Tree, queries: np.ndarray) -> np.ndarray:
     """An order of the queries in which neighbors follow each other, and so find the tree in the cache."""
     regions = len(tree.split_features)
+    while regions > 2 * len(queries) + 1:
+        regions //= 2
     nodes = np.ones(len(queries), np.int32)
     for start in range(0, len(queries), 64):  # Many descents at once hide each other's waiting.
         some, their_nodes = queries[start : start + 64], nodes[start : start + 64]

@@ -55,28 +55,32 @@ class Verdict(NamedTuple):
 def desk_for(tallies: Tallies) -> Desk:
     """A cleared desk."""
     size = len(tallies.sizes)
-    return Desk(np.zeros(size, np.uint32), np.zeros(size), np.full(size, np.inf), *np.zeros((3, size)))
+    at_edge, pending = np.zeros((2, size), np.int64)
+    return Desk(
+        np.zeros(size, np.uint32), np.zeros(size), np.full(size, np.inf), at_edge, pending, np.zeros(size)
+    )
 
 
 @allocating_kernel
 def count_labels(tree: Tree, labels: np.ndarray, label_count: int) -> Tallies:
     """Tally the samples of a tree. `labels` (rows,) are numbers from 0, in the order of their names."""
     starts = np.zeros(len(tree.starts), np.uint32)
-    their_labels, counts = np.empty(len(labels), np.uint32), np.zeros(len(labels), np.int32)
+    their_labels, counts = np.empty(len(tree.members), np.uint32), np.empty(len(tree.members), np.int32)
     sizes, latest = np.zeros(label_count, np.int64), np.full(label_count, -1)
     tally_of = np.empty(len(labels), np.uint32)
     end = 0
     for point in range(len(starts) - 1):
         for row in tree.members[tree.starts[point] : tree.starts[point + 1]]:
-            label = labels[row]
+            label = np.uint32(labels[np.uint32(row)])
             if latest[label] < starts[point]:
-                latest[label], their_labels[end] = end, label
+                latest[label], their_labels[end], counts[end] = end, label, 0
                 end += 1
-            tally_of[row] = latest[label]
-            counts[latest[label]] += 1
-            sizes[label] += 1
+            counts[np.uint64(latest[label])] += 1
+            if point < tree.point_count:
+                tally_of[row] = latest[label]
+                sizes[label] += 1
         starts[point + 1] = end
-    return Tallies(starts, their_labels[:end], counts[:end], sizes, tally_of)
+    return Tallies(starts, their_labels[:end].copy(), counts[:end].copy(), sizes, tally_of)
 
 
 @step
@@ -84,7 +88,7 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
     """Hold the vote of query `at`. The search may have gone deeper than rule.k."""
     points = found.points[found.starts[at] : found.starts[at + 1]]
     distances = found.distances[found.starts[at] : found.starts[at + 1]]
-    radius, k = _radius(tallies, points, distances, rule)
+    radius, k = radius_of(tallies, found, at, rule)
     by_distance, slack = rule.by_distance and radius > 0, TOLERANCE * abs(radius)
     label_count = inside = at_edge = 0
     for voter in range(len(points)):
@@ -113,7 +117,7 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
 
     total = 0.0
     for label in desk.labels[:label_count]:
-        whole, shared = desk.pending[label], desk.at_edge[label] * (k - inside)
+        whole, shared = float(desk.pending[label]), float(desk.at_edge[label]) * (k - inside)
         if by_distance:
             whole, shared = desk.fractions[label] + whole / desk.latest[label], shared / radius
         desk.fractions[label] = whole * at_edge + shared
@@ -128,16 +132,17 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
 
 
 @step
-def _radius(tallies: Tallies, points: np.ndarray, distances: np.ndarray, rule: Rule) -> tuple[float, int]:
+def radius_of(tallies: Tallies, found: Voters, at: int, rule: Rule) -> tuple[float, int]:
     """The distance of the k-th sample, and k. Under distance weights, exact matches take all: it is then 0.
 
     Where leaving out has left fewer than k samples, k is their number.
     """
     count, radius = 0, 0.0
-    for voter in range(len(points)):
-        for tally in range(tallies.starts[points[voter]], tallies.starts[points[voter] + np.uint32(1)]):
+    for voter in range(np.uint64(found.starts[at]), np.uint64(found.starts[at + 1])):
+        point = found.points[voter]
+        for tally in range(tallies.starts[point], tallies.starts[point + np.uint32(1)]):
             count += tallies.counts[tally]
-            radius = distances[voter] if tallies.counts[tally] else radius
+            radius = found.distances[voter] if tallies.counts[tally] else radius
         if count >= rule.k or (count and rule.by_distance and radius == 0):
             return radius, rule.k
     return radius, count
@@ -150,7 +155,7 @@ def _enter(desk: Desk, place: int, label: int, distance: float) -> None:
         desk.labels[place] = desk.labels[place - 1]
         place -= 1
     desk.labels[place] = label
-    desk.fractions[label] = desk.at_edge[label] = desk.pending[label] = 0.0
+    desk.fractions[label], desk.at_edge[label], desk.pending[label] = 0.0, 0, 0
     desk.nearest[label] = desk.latest[label] = distance
 
 

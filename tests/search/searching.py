@@ -7,6 +7,7 @@ from knnbatch.search.election import Electorate
 from knnbatch.search.index import Index
 from knnbatch.search.metrics import Metric
 
+METHODS = ["tree", "squads", "brute"]
 METRICS = [
     ("euclidean", 2),
     ("manhattan", 1),

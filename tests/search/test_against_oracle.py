@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 from oracle import classify, distance_table, nearest_rows, vote
-from searching import METRICS, assert_agrees, assert_same_bits, electorate_of, grid
+from searching import METHODS, METRICS, assert_agrees, assert_same_bits, electorate_of, grid
 from sklearn.neighbors import KNeighborsClassifier
 
 from knnbatch import KnnbatchError, KNNClassifier
@@ -13,12 +13,12 @@ from knnbatch.search.vote import Rule
 SHAPES = [(1, 2, 3), (7, 1, 4), (16, 3, 9), (17, 2, 30), (300, 2, 5), (257, 9, 3), (700, 3, 12), (5000, 5, 9)]
 
 
-@pytest.mark.parametrize("method", ["tree", "brute"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("metric", "p"), METRICS)
 def test_grids_full_of_ties(metric, p, method):
     rng = np.random.default_rng(1)
     for rows, features, steps in SHAPES:
-        values, queries = (grid(rng, count, features, steps, metric) for count in (rows, 12))
+        values, queries = (grid(rng, count, features, steps, metric) for count in (rows, 19))
         labels = rng.integers(4, size=rows)
         electorate = electorate_of(values, labels, metric, p, method)
         table = distance_table(values, queries, metric, p)
@@ -37,7 +37,7 @@ def test_grids_full_of_ties(metric, p, method):
                 np.testing.assert_array_equal(listed, nearest_rows(table, k))
 
 
-@pytest.mark.parametrize("method", ["tree", "brute"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("metric", "p"), METRICS[:5])
 def test_decimal_grids_tie_within_the_tolerance(metric, p, method):
     rng = np.random.default_rng(2)
@@ -50,7 +50,7 @@ def test_decimal_grids_tie_within_the_tolerance(metric, p, method):
             assert_agrees(answers, classify(values, labels, queries, k, metric, p, weights))
 
 
-@pytest.mark.parametrize("method", ["tree", "brute"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("metric", ["euclidean", "manhattan", "chebyshev"])
 @pytest.mark.parametrize("distance", [1e3, 1e8, 1e9, 1e10, 1e13, 1e16, 1e17, 1e40])
 def test_queries_far_outside_the_data(distance, metric, method):
@@ -127,7 +127,9 @@ def test_order_batches_threads_and_method_change_no_bit(metric, p):
     for rule in (Rule(5), Rule(40, metric != "inner-product", True)):
         whole = electorate.answer(queries, rule, 5)
         assert_same_bits(electorate.answer(queries, rule, 5, threads=3), whole)
-        assert_same_bits(electorate_of(values, labels, metric, p, "brute").answer(queries, rule, 5, 2), whole)
+        for method in METHODS:
+            other = electorate_of(values, labels, metric, p, method)
+            assert_same_bits(other.answer(queries, rule, 5, threads=2), whole)
         shuffled = electorate_of(values[order], labels[order], metric, p).answer(queries, rule, 5)
         assert_same_bits(shuffled[:3], whole[:3])
         parts = [electorate.answer(part, rule, 5) for part in np.split(queries, [0, 1, 30, 700])]
@@ -143,6 +145,26 @@ def test_repeated_queries_get_their_own_answers():
     answers = electorate_of(values, labels).answer(queries[picks], Rule(7), 7)
     assert_agrees(answers, [outcomes[pick] for pick in picks])
     np.testing.assert_array_equal(answers.rows, nearest_rows(distance_table(values, queries), 7)[picks])
+
+
+@pytest.mark.parametrize("distance", [1e13, 1e40])
+def test_far_queries_get_few_voters_however_many_samples_tie(distance):
+    rng = np.random.default_rng(9)
+    electorate = electorate_of(rng.normal(size=(50_000, 3)), np.arange(50_000) % 2)
+    queries = rng.normal(size=(100, 3)) * distance
+    assert set(electorate.answer(queries, Rule(5)).decisions.voter_counts) == {50_000}
+    runs = electorate.index.search(queries, 5, 1, lambda which, found: found.starts[len(which)])
+    assert sum(runs) < 2500 * len(queries)
+    assert len(electorate.voters(queries[0], Rule(5)).rows) == 50_000
+
+
+@pytest.mark.parametrize("k", [5, 300])
+def test_squads_hand_on_what_they_have_no_room_for(k):
+    rng = np.random.default_rng(9)
+    values, queries = rng.normal(size=(30_000, 5)), rng.normal(size=(600, 5))
+    queries[::7] *= 1e12
+    squads, alone = (electorate_of(values, np.arange(30_000) % 3, method=name) for name in ("squads", "tree"))
+    assert_same_bits(squads.answer(queries, Rule(k), 5), alone.answer(queries, Rule(k), 5))
 
 
 def test_a_million_identical_samples():

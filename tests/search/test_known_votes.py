@@ -5,7 +5,7 @@ from importlib.resources import files
 
 import numpy as np
 import pytest
-from searching import electorate_of, fractions_of
+from searching import METHODS, electorate_of, fractions_of
 from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
@@ -92,7 +92,7 @@ def test_an_exact_match_takes_all():
     assert shares(samples, 20, 3, weights="distance") == ("Pike", {"Perch": 0, "Pike": 1})
 
 
-@pytest.mark.parametrize("method", ["tree", "brute"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize("features", [1, 64])
 def test_large_offsets_lose_nothing(features, method):
     values = np.full((2, features), 1e9)

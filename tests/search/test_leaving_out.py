@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from searching import METRICS, assert_same_bits, electorate_of, fractions_of, grid
+from searching import METHODS, METRICS, assert_same_bits, electorate_of, fractions_of, grid
 
 from knnbatch.search.election import Electorate
 from knnbatch.search.index import Index
@@ -16,7 +16,7 @@ def assert_heard(hearings, number, query, answers, label):
 
 
 @pytest.mark.parametrize("grouping", ["rows", "hauls", "one large"])
-@pytest.mark.parametrize("method", ["tree", "brute"])
+@pytest.mark.parametrize("method", METHODS)
 @pytest.mark.parametrize(("metric", "p"), METRICS)
 def test_leaving_out_equals_refitting(metric, p, method, grouping):
     rng = np.random.default_rng(1)
@@ -38,6 +38,20 @@ def test_leaving_out_equals_refitting(metric, p, method, grouping):
         without = Electorate(Index(values[others], electorate.index.metric), labels[others], 4)
         for number, rule in enumerate(rules):
             assert_heard(hearings, number, query, without.answer(values[[query]], rule), labels[query])
+
+
+@pytest.mark.parametrize("metric", ["euclidean", "cosine"])
+def test_queries_deep_inside_a_large_group(metric):
+    rng = np.random.default_rng(3)
+    groups, labels = np.arange(15_000) // 5000, rng.integers(3, size=15_000)
+    values = rng.normal(size=(15_000, 3)) + 20 * np.eye(3)[groups]
+    rules, picks = [Rule(3), Rule(20, True, True)], np.arange(0, 15_000, 2500)
+    electorate = electorate_of(values, labels, metric)
+    hearings = electorate.hear(values[picks], labels[picks], rules, 1, (groups[picks], groups))
+    for query, row in enumerate(picks):
+        without = electorate_of(values[groups != groups[row]], labels[groups != groups[row]], metric)
+        for number, rule in enumerate(rules):
+            assert_heard(hearings, number, query, without.answer(values[[row]], rule), labels[row])
 
 
 @pytest.mark.parametrize("leaving_out", [None, (np.full(20, 99), np.zeros(200, int))])
