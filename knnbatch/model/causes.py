@@ -18,8 +18,9 @@ _FITS = 0.75
 #: The right repair lands in the midst of the training data, where rows stay familiar if nudged by these.
 _NUDGES = (0.5, 0.75, 1 / 0.75, 2.0)
 _FOR_MIDST = 0.4
-#: What counts against a repair: a second factor, a factor that is no known unit, and one that is not metric.
-_SECOND, _NAMELESS, _IMPERIAL = 0.05, 0.05, 0.02
+_MOST_NUDGED, _NUDGED_ROWS = 8, 24
+#: What counts against a repair: a second factor, and one that is not between the common metric units.
+_SECOND, _ODD = 0.05, 0.025
 
 Judge = Callable[[np.ndarray], np.ndarray]
 
@@ -62,15 +63,12 @@ def _merit(repair: Repair, values: np.ndarray, is_unfamiliar: Judge) -> float:
     fit = _fits([mended], is_unfamiliar)[0]
     if fit < _FITS:
         return 0.0
-    probe, features = _spread(mended, 24), values.shape[1]
-    nudged = [
-        Repair((Change((at,), nudge, ""),)).apply(probe)
-        for at in range(0, features, 1 + features // 8)
-        for nudge in _NUDGES
-    ]
+    touched = [*repair.swap, *(at for change in repair.changes for at in change.features)]
+    features = range(values.shape[1]) if values.shape[1] <= _MOST_NUDGED else touched[:_MOST_NUDGED]
+    nudges = [Repair((Change((at,), nudge, ""),)) for at in features for nudge in _NUDGES]
+    nudged = [nudge.apply(_spread(mended, _NUDGED_ROWS)) for nudge in nudges]
     against = _SECOND * (len(repair.changes) > 1)
-    for change in repair.changes:
-        against += _NAMELESS if not change.units else _IMPERIAL * (change.factor not in POWERS_OF_TEN)
+    against += sum(_ODD for change in repair.changes if not (change.units and change.factor in POWERS_OF_TEN))
     return float(fit + _FOR_MIDST * _fits(nudged, is_unfamiliar).mean() - against)
 
 

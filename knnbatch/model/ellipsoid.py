@@ -16,6 +16,8 @@ _MOST_CORRELATED = 64
 #: Up to this share of zeros or negatives are taken for slips. A feature with more zeros than the second
 #: share is a count or a code, not a size, and gets no log.
 _SLIPS, _ZEROS = 0.005, 0.1
+#: Nor does one with zeros whose logs fit a bell curve this many times worse than its values do.
+_WORSE_FIT = 1.1
 #: Rows this many times farther out than nine in ten are slips too, and have no say in the shape.
 STRAY = 3.0
 _BLOCK = 64
@@ -52,6 +54,10 @@ def log_floors(values: np.ndarray) -> np.ndarray:
     least = np.where(values > 0, values, np.inf).min(axis=0)
     lacking, negative = (values <= 0).sum(axis=0), (values < 0).sum(axis=0)
     has_log = (negative <= slips) & (lacking <= max(slips, _ZEROS * len(values))) & (least > 1e-290)
+    for feature in np.flatnonzero(has_log & (lacking > 1)):  # Such as a percentage that runs down to 0.
+        positive = values[values[:, feature] > 0, feature]
+        logs = np.log(positive)
+        has_log[feature] = logs.std() * np.exp(logs.mean()) <= _WORSE_FIT * positive.std()
     return np.where(has_log, np.where(lacking <= slips, least / 1e4, least / 2), 0.0)
 
 

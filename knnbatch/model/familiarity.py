@@ -16,10 +16,10 @@ from knnbatch.search.points import distinct
 
 #: Fewer distinct points than this have no spacing to learn.
 _FEWEST_POINTS = 10
-_MARGIN = 2.0
-#: On repeated data the nearest sample is at 0. The limit is at least this share of a typical distance.
-_OF_TYPICAL = 0.75
-_TYPICAL_POINTS = 200
+_MARGIN = 2.5
+#: On repeated data the nearest sample is at 0. The limit is at least what this share of pairs are within.
+_CLOSE_PAIRS = 0.25
+_PAIRED_POINTS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -67,9 +67,9 @@ def _gaps(classifier: Classifier, pool: Pool, threads: int) -> np.ndarray:
     by_label = np.split(nearest, np.cumsum(pool.rows.label_sizes)[:-1])
     own = [np.sort(gaps)[(len(gaps) - 1) * 9 // 10] if len(gaps) > 2 else 0.0 for gaps in by_label]
     limits = pool.widened(_MARGIN) * np.maximum(own, pool.usual(nearest))
-    return np.maximum(limits, _OF_TYPICAL * _typical_distance(different, metric))
+    return np.maximum(limits, _short_distance(different, metric))
 
 
-def _typical_distance(points: np.ndarray, metric: Metric) -> float:
-    some = points[:: 1 + len(points) // _TYPICAL_POINTS].copy()
-    return float(np.median(Index(some, metric).neighbors(some, len(some))[0]))
+def _short_distance(points: np.ndarray, metric: Metric) -> float:
+    some = points[:: 1 + len(points) // _PAIRED_POINTS].copy()
+    return float(np.quantile(Index(some, metric).neighbors(some, len(some))[0][:, 1:], _CLOSE_PAIRS))

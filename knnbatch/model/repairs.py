@@ -25,8 +25,8 @@ _WEIGHTS = _both_ways(
     (1000, "kg", "g"), (453.59237, "pounds", "g"), (28.349523125, "ounces", "g"), (0.45359237, "pounds", "kg")
 )
 #: Where a name does not say what is measured, a power of ten may be any of several units.
-POWERS_OF_TEN = dict.fromkeys((10, 0.1, 1000, 0.001, 100, 0.01), "")
-_ANY = POWERS_OF_TEN | _LENGTHS | _WEIGHTS | POWERS_OF_TEN
+POWERS_OF_TEN = dict.fromkeys((10, 0.1, 1000, 0.001), "")
+_ANY = _LENGTHS | _WEIGHTS | POWERS_OF_TEN
 
 _UNIT = re.compile(r"(?<![a-z])(mm|cm|kg|g)(?![a-z])", re.IGNORECASE)
 _IS_WEIGHT = re.compile(r"(?<![a-z])(k?g|lbs?|oz|wg?t)(?![a-z])|weight|mass", re.IGNORECASE)
@@ -65,22 +65,20 @@ def repairs(names: Sequence[str]) -> Iterator[Repair]:
     lengths = tuple(at for at in every if _IS_LENGTH.search(names[at]) and at not in weights)
     stated = [found[1].lower() if (found := _UNIT.search(name)) else "" for name in names]
 
-    def changes(features: tuple[int, ...], units: dict[float, str]) -> list[Change]:
+    def changes(features: tuple[int, ...], units: dict[float, str], anyhow: dict[float, str]) -> list[Change]:
+        """To the units that the names state, if they do, and by the factors in `anyhow`."""
         wanted = {stated[at] for at in features} - {""}
-        return [
-            Change(features, factor, text)
-            for factor, text in units.items()
-            if not text or wanted <= {text.split()[-1]}
-        ]
+        fitting = {factor: text for factor, text in units.items() if text and wanted <= {text.split()[-1]}}
+        return [Change(features, *unit) for unit in (anyhow | fitting).items()]
 
     def units_of(features: tuple[int, ...]) -> dict[float, str]:
         if any(at in weights for at in features):
-            return POWERS_OF_TEN | (_WEIGHTS if all(at in weights for at in features) else {})
-        return POWERS_OF_TEN | _LENGTHS if all(at in lengths for at in features) else _ANY
+            return _WEIGHTS if all(at in weights for at in features) else {}
+        return _LENGTHS if all(at in lengths for at in features) else _ANY
 
     def scaled(sets: Sequence[tuple[int, ...]]) -> Iterator[Repair]:
         """Each set with its commonest unit, then each with its next."""
-        lists = (changes(features, units_of(features)) for features in sets if features)
+        lists = (changes(features, units_of(features), POWERS_OF_TEN) for features in sets if features)
         return (Repair((change,)) for rank in zip_longest(*lists) for change in rank if change)
 
     def rest(features: tuple[int, ...]) -> tuple[int, ...]:
@@ -94,7 +92,7 @@ def repairs(names: Sequence[str]) -> Iterator[Repair]:
     ):
         for long in filter(None, dict.fromkeys([lengths, rest(heavy)])):
             yield from scaled([long])
-            yield from map(Repair, product(changes(long, _LENGTHS), changes(heavy, _WEIGHTS)))
+            yield from map(Repair, product(changes(long, _LENGTHS, {}), changes(heavy, _WEIGHTS, {})))
     if len(every) <= _FEW:
         yield from scaled([some for size in every[2:] for some in combinations(every, size)])
     else:  # Like measurements stand side by side.

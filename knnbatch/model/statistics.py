@@ -10,6 +10,7 @@ from knnbatch.errors import KnnbatchError
 from knnbatch.model.ordering import sorted_values, sorting_order
 from knnbatch.model.spec import COVARIANCE_METRICS, Spec
 from knnbatch.model.transform import Transform
+from knnbatch.search.brute import serial_blas
 from knnbatch.store.statements import connect, statement
 
 #: Beyond this, sums of squares leave the range of float64.
@@ -18,6 +19,8 @@ LARGEST_VALUE = 1e140
 _COLLINEAR = 1e-12
 #: A direction that barely varies within labels separates them well, but must not count without bound.
 _LEAST_WITHIN = 1e-6
+#: A feature whose spread is below this share of its size is constant but for rounding.
+_ROUNDING = 1e-15
 _STRIP_ROWS = 2048
 
 
@@ -40,7 +43,8 @@ class Statistics:
         """Center, scale and, for a covariance metric, whiten. Whitening undoes any scaler."""
         transform = Transform.logging(np.zeros(self._given[0].shape[1]))
         if metric in COVARIANCE_METRICS:
-            return self.linear("standard", "euclidean")._replace(axes=self._whitening(metric))
+            with serial_blas():
+                return self.linear("standard", "euclidean")._replace(axes=self._whitening(metric))
         if scaler == "standard":
             center, scale = self.summary["mean"], self.summary["stddev"]
         elif scaler == "minmax":
@@ -49,7 +53,7 @@ class Statistics:
             center, scale = self._quartiles["median"], self._quartiles["range"]
         else:
             return transform
-        return transform._replace(center=center, scale=np.where(scale > 0, scale, 1.0))
+        return transform._replace(center=center, scale=np.where(scale > _ROUNDING * abs(center), scale, 1.0))
 
     @cached_property
     def summary(self) -> dict[str, np.ndarray]:
