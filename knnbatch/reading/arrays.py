@@ -90,6 +90,10 @@ def edge(text: pa.StringArray, last: bool = False) -> np.ndarray:
     return found * _bits(text, 0) if text.null_count else found
 
 
+def ends_in_digit(text: pa.StringArray) -> np.ndarray:
+    return edge(text, last=True) - np.uint8(ord("0")) < 10
+
+
 def matching(text: pa.StringArray, pattern: str) -> np.ndarray:
     return flags(pc.match_substring_regex(text, pattern))
 

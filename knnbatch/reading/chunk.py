@@ -30,7 +30,7 @@ class Chunk:
     labels: pa.StringArray | None
     carried: pa.Table
     rejects: pa.Table
-    features: tuple[str, ...]
+    names: tuple[str | None, ...]  # of the features, then of the id and the label
     raw: Callable[[np.ndarray], pa.StringArray]  # rows as they came, by their place from 0
 
     def rejecting(self, mask: np.ndarray, reason: str | pa.StringArray, column: str | None = None) -> "Chunk":
@@ -39,8 +39,10 @@ class Chunk:
         if not mask.any():
             return self
         value = None
-        if column in self.features:
-            value = arrays.as_text(arrays.arrow(self.values[mask, self.features.index(column)]))
+        if column is not None and column in self.names:
+            cells = [*self.values.T, self.ids, self.labels][self.names.index(column)]
+            cells = arrays.arrow(cells) if isinstance(cells, np.ndarray) else cells
+            value = None if cells is None else arrays.as_text(cells.filter(arrays.arrow(mask)))
         return self.less(mask, [faults(self.rows[mask], column, value, reason)])
 
     def less(self, mask: np.ndarray, found: list[pa.Table]) -> "Chunk":

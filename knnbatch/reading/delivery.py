@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from knnbatch.errors import KnnbatchError
+from knnbatch.reading import arrays
 from knnbatch.reading.columnar import parquet_grid, table_grid
 from knnbatch.reading.grid import Grid
 from knnbatch.reading.header import check_width
@@ -110,31 +111,17 @@ def _decide(grid: Grid, wanted: Wanted) -> tuple[Mapping, Rules]:
     if not header.names:
         raise KnnbatchError("It has no columns. Export it again.")
     roles = Roles(header.names, wanted)
-    stretches = grid.sample
-    if grid.is_laid_out:
-        keys = {place.at for place in (roles.label, roles.id) if place}
-        probes = [feature.at for feature in roles.features] or sorted(set(range(len(header.names))) - keys)
-        stretches = [data_rows(cells, header, probes) for cells in stretches]
-    if not sum(map(len, stretches)) and grid.is_sampled_whole:
-        raise KnnbatchError("It has a header but no rows. Export it again with its data.")
-    sample = [
-        pa.concat_arrays(columns) for columns in zip(*(cells.columns for cells in stretches), strict=True)
-    ]
+    keys = sorted(place.at for place in (roles.label, roles.id) if place)
+    sample, widths = _sample(grid, [feature.at for feature in roles.features], keys)
     if not settings.features:
         roles.choose_features(sample)
     features, notices = measures(roles.features, grid, sample, wanted)
     carried = roles.carried(sample, grid.is_sampled_whole)
     layout = None
     if grid.is_laid_out:
-        full = len(header.names)
-        widths = np.concatenate(
-            [np.full(len(each), full) if each.widths is None else each.widths for each in stretches]
-        )
-        layout = Layout.of(
-            header, grid.separator, [each.at for each in features], sorted(keys), sample, widths
-        )
+        layout = Layout.of(header, grid.separator, [each.at for each in features], keys, sample, widths)
     label, id_ = (place.name if place else None for place in (roles.label, roles.id))
-    missing = (*settings.labels.missing, *(_codes(wanted, label)))
+    missing = (*settings.labels.missing, *_codes(wanted, label))
     rules = Rules(
         wanted.file_name,
         layout,
@@ -154,6 +141,23 @@ def _decide(grid: Grid, wanted: Wanted) -> tuple[Mapping, Rules]:
         (*header.notices, *roles.notices, *notices),
     )
     return mapping, rules
+
+
+def _sample(grid: Grid, features: list[int], keys: list[int]) -> tuple[list[pa.Array], np.ndarray]:
+    """The columns of the sampled rows of data, and how many fields each of those rows has."""
+    stretches, width = grid.sample, len(grid.header.names)
+    if grid.is_laid_out:
+        probes = features or sorted(set(range(width)) - set(keys))
+        stretches = [data_rows(cells, grid.header, probes, keys) for cells in stretches]
+    if not sum(map(len, stretches)) and grid.is_sampled_whole:
+        raise KnnbatchError("It has a header but no rows. Export it again with its data.")
+    columns = [pa.concat_arrays(each) for each in zip(*(cells.columns for cells in stretches), strict=True)]
+    widths = np.concatenate(
+        [np.full(len(each), width) if each.widths is None else each.widths for each in stretches]
+    )
+    # In a row with too many fields, values may lie in the wrong columns.
+    sound = widths <= max(width, np.bincount(widths, minlength=1).argmax())
+    return [column.filter(arrays.arrow(sound)) for column in columns], widths[sound]
 
 
 def _codes(wanted: Wanted, name: str | None) -> tuple[str, ...]:

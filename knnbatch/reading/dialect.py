@@ -140,13 +140,26 @@ class Dialect:
 
     def _is_plain(self, data: bytes) -> bool:
         """Whether quotes come in pairs, each within a line and around a whole field."""
-        held = np.frombuffer(b"\n" + data + b"\n", np.uint8)
-        marks = np.flatnonzero((held == 34) | (held == 10) | (held == 13))
-        quotes = np.flatnonzero(held[marks] == 34)
-        if len(quotes) % 2 or (quotes[1::2] - quotes[::2] != 1).any():
-            return False
-        borders = np.zeros(256, bool)
-        borders[[10, 13, 34, ord(self.separator)]] = True
-        return bool(
-            borders[held[marks[quotes[::2]] - 1]].all() and borders[held[marks[quotes[1::2]] + 1]].all()
-        )
+        held = np.frombuffer(data, np.uint8)
+        quotes, ends = _bits(held == 34), _bits(held == 10)
+        if b"\r" in data:
+            ends |= _bits(held == 13)
+        ends[-1] |= ~np.uint64(0) << np.uint64(len(data) % 64)
+        # A byte is inside quotes when the quotes up to it are odd in number.
+        inside = quotes.copy()
+        for shift in (1, 2, 4, 8, 16, 32):
+            inside ^= inside << shift
+        inside[1:] ^= -np.bitwise_xor.accumulate(inside[:-1] >> 63)
+        beside = (quotes << 1) | (quotes >> 1)
+        beside[1:] |= quotes[:-1] >> 63
+        beside[:-1] |= quotes[1:] << 63
+        bare = ~(inside | quotes | ends | _bits(held == ord(self.separator)))
+        return not ((inside & ends) | (beside & bare)).any()
+
+
+def _bits(flags: np.ndarray) -> np.ndarray:
+    """Flags packed 64 to a word, the first in the lowest bit, with at least one bit to spare."""
+    words = np.zeros(len(flags) // 64 + 1, "<u8")
+    packed = np.packbits(flags, bitorder="little")
+    words.view(np.uint8)[: len(packed)] = packed
+    return words

@@ -16,6 +16,7 @@ from knnbatch.reading.wanted import Wanted
 HEAD_ROWS = limits.TITLE_ROWS + 30
 _NUMBER = re.compile(r"[-+−]?[.,]?\d[\d.,'\s]*([eE][-+]?\d+|[a-zA-Z%]{1,3})?")
 _RULE = re.compile(r"[-=_:+ ]*")  # a line drawn under the names
+_BRACKETED = re.compile(r"\(.*\)|\[.*\]")
 
 Row = list[str]
 
@@ -46,6 +47,10 @@ class Head:
     def __init__(self, rows: list[Row], wanted: Wanted) -> None:
         self._rows = [[cell.strip(PADDING) for cell in row] for row in rows]
         self._wanted = wanted
+        for row in self._rows:
+            # Some programs write the header as a comment.
+            if row and row[0].startswith("#") and not wanted.meant_by(row[0]) and wanted.meant_by(row[0][1:]):
+                row[0] = row[0][1:]
         self._filled = [place for place, row in enumerate(self._rows) if any(row)]
         self.is_named_by_user = wanted.reading.columns is not None
 
@@ -57,20 +62,28 @@ class Head:
         places = [place for place in self._filled if place <= limits.TITLE_ROWS]
         if self.is_named_by_user or not places:
             return -1
-        # Rows of numbers are passed over: in a wide file they would take seconds to look through.
-        scores = {
-            place: self._score(self._rows[place] if order < 8 else _words(self._rows[place][:200]) or [""])
-            if order < 8 or not has_number(self._rows[place][1:200])
-            else 0
-            for order, place in enumerate(places)
-        }
-        best = max(scores.values())
-        if not best:
+        # Later rows of numbers are passed over: in a wide file they would take seconds to look through.
+        worded = places[:8] + [at for at in places[8:] if _shape(self._rows[at][:20]).count("9") < 10]
+        scores = {place: self._score(self._rows[place]) for place in worded}
+        if not (best := max(scores.values())):
             return max(places[:8], key=lambda place: (sum(map(bool, self._rows[place])), -place))
-        keys = {at: set(map(name_key, _words(self._rows[at]))) for at in places if scores[at] == best}
+        found = [place for place in worded if scores[place] == best]
+        found = [at for at, later in zip_longest(found, found[1:]) if not self._is_detail(at, later)]
+        keys = {place: set(map(name_key, _words(self._rows[place]))) for place in found}
         fullest = max(keys.values(), key=len)
         # `Species: Perch` above the table is a detail; a header with fewer columns is an earlier header.
         return next(at for at, own in keys.items() if own <= fullest and len(own) >= min(2, len(fullest)))
+
+    def _is_detail(self, place: int, later: int | None) -> bool:
+        """Whether a row with wanted names has no data of its own before a later one with as many."""
+        if later is None or has_number(self._rows[later]) or self._is_units(later):
+            return False
+        if not any(map(has_number, self._rows[later + 1 :])):
+            return False
+        size = sum(map(bool, self._rows[place]))
+        return not any(
+            has_number(row) and sum(map(bool, row)) * 2 > size for row in self._rows[place + 1 : later]
+        )
 
     @property
     def score(self) -> int:
@@ -99,7 +112,7 @@ class Head:
             own = ["" if cell == name else cell for cell, name in zip_longest(row, names, fillvalue="")]
             if has_number(row) or not any(own):
                 break
-            if self._is_units(names, own) and not units:
+            if self._is_units(place) and not units:
                 units = own[: len(names)]
             elif place == end and self._is_second_line(names, own):
                 names = _stacked(names, own)
@@ -108,12 +121,19 @@ class Head:
             end = place + 1
         return names, units, end
 
-    def _is_units(self, names: Row, row: Row) -> bool:
-        cells = [cell for cell in row if not _RULE.fullmatch(cell)]
-        units = [cell for cell in cells if unit_named(cell) or (cell[0] in "([" and cell[-1] in ")]")]
-        # A fish with no measurements whose sex is M is no units row.
-        sure = [cell for cell in units if cell not in ("M", "L", "S", "G")]
-        return bool(sure) and (len(units) * 2 >= len(cells) or len(sure) > 1)
+    def _is_units(self, place: int) -> bool:
+        """Whether most of what a row has above the columns of numbers are units."""
+        shapes = [_shape(row) for row in self._rows[place + 1 : place + 21]]
+        cells = [
+            cell
+            for at, cell in enumerate(self._rows[place])
+            if not _RULE.fullmatch(cell) and any(shape[at : at + 1] == "9" for shape in shapes)
+        ]
+        if any(map(unit_named, cells)):
+            return sum(bool(unit_named(cell) or _BRACKETED.fullmatch(cell)) for cell in cells) * 3 >= len(
+                cells
+            )
+        return bool(cells) and all(_BRACKETED.fullmatch(cell) for cell in self._rows[place] if cell)
 
     def _is_second_line(self, names: Row, row: Row) -> bool:
         """Whether the row names the columns under a group's name, which spans cells that are blank."""

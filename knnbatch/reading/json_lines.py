@@ -11,7 +11,7 @@ from knnbatch.reading import arrays
 from knnbatch.reading.grid import Cells, Grid, Header, sample_rows
 from knnbatch.reading.header import check_width
 from knnbatch.reading.names import cleaned
-from knnbatch.reading.text import Text, bytes_per_line, check, line_bounds
+from knnbatch.reading.text import MOST_PIECE_BYTES, Text, bytes_per_line, check, line_bounds
 from knnbatch.store.statements import connect, literal, statement
 from knnbatch.threads import cores, in_order
 
@@ -81,7 +81,7 @@ def json_grid(text: Text) -> Grid:
 def _pieces(text: Text, keys: tuple[str, ...], line: float, rows: int) -> list[JsonPiece]:
     pieces, start = [], 0
     while start < text.size:
-        stop = text.line_start(start + min(int(rows * line), 64 << 20) - 1)
+        stop = text.line_start(start + min(int(rows * line), MOST_PIECE_BYTES) - 1)
         pieces.append(JsonPiece(text, keys, start, stop - start))
         start = stop
     return pieces

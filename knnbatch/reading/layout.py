@@ -15,35 +15,48 @@ from knnbatch.reading.numbers import Notation, to_floats
 from knnbatch.reading.units import unit_named
 
 _SUMS = (
-    "totals?|sub-?totals?|sums?|average|avg|mean|median|summe|gesamt|mittelwert|summa|totalt|totaal|totale|"
-    "yhteensä|razem|suma|moyenne|promedio|итого|всего|合计|总计|合計|平均|합계|총계|평균"
+    "totals?|sub-?totals?|sums?|summe|gesamt|summa|totalt|totaal|totale|yhteensä|razem|suma|"
+    "итого|всего|合计|总计|合計|합계|총계"
 )
-_TOTAL = rf"(?i)^((grand|overall) )?({_SUMS})( *\(.*\)| (of|for|all) .*| fish| catch)?[ :.]*$|. total$"
+_AVERAGES = "average|avg|mean|median|mittelwert|moyenne|promedio|среднее|平均|평균"
+_CAPTION = r"(?i)^((grand|overall) )?({})( *\(.*\)| (of|for|all) .*| fish| catch)?[ :.]*$"
+_TOTAL = _CAPTION.format(_SUMS) + "|. total$"
+_AVERAGE = _CAPTION.format(_AVERAGES)
 
 
-def data_rows(cells: Cells, header: Header, probes: Sequence[int]) -> Cells:
-    """The cells without blank rows and repeats of the header. `probes` are columns of numbers."""
+def data_rows(cells: Cells, header: Header, probes: Sequence[int], keys: Sequence[int]) -> Cells:
+    """The cells without blank rows and repeats of the header.
+
+    `probes` are the columns that hold numbers, and `keys` those of the label and the id.
+    """
     places = _without_number(cells, header, probes)
     if not len(places):
         return cells
     odd = cells.at(places)
     columns = [arrays.trimmed(column) for column in odd.columns]
-    blank = ~np.any([arrays.filled(column) for column in columns], axis=0)
-    unwanted = blank if odd.overflow is None else blank & ~odd.overflow
+    filled = np.array([arrays.filled(column) for column in columns])
+    unwanted = filled.sum(axis=0) == 0
+    if odd.overflow is not None:
+        unwanted &= ~odd.overflow
     stems = {stem(name) for name in header.names if name}
-    named = np.sum(
-        [arrays.where_distinct(each, lambda cell: stem(cell) in stems) for each in columns], axis=0
-    )
-    units = np.sum([arrays.where_distinct(columns[at], unit_named) for at in probes], axis=0)
-    is_header = named >= min(2, len(stems))
-    for place in np.flatnonzero(is_header | (units > 0)).tolist():
-        row = [column[place].as_py() or "" for column in columns]
-        unwanted[place] = (
-            _repeats_names(row, header) if is_header[place] else _repeats_units(row, header, probes)
+    if not any(name[-1:].isdigit() for name in header.names):
+        columns = [arrays.without(column, arrays.ends_in_digit(column)) for column in columns]
+    named = np.array([arrays.where_distinct(column, lambda cell: stem(cell) in stems) for column in columns])
+    heads_table = named[list(keys)].any(axis=0) & filled[list(probes)].all(axis=0) & bool(probes)
+    is_header = heads_table | (named.sum(axis=0) >= max(min(2, len(stems)), len(stems) / 2))
+    has_unit = np.any([arrays.where_distinct(columns[at], unit_named) for at in probes], axis=0)
+    for place in np.flatnonzero(is_header | has_unit).tolist():
+        row = [cell.strip(arrays.PADDING) for cell in _texts(odd, place)]
+        unwanted[place] = _repeats_units(row, header, probes) or (
+            is_header[place] and _repeats_names(row, header)
         )
     if not unwanted.any():
         return cells
     return cells.at(np.delete(np.arange(len(cells)), places[unwanted]))
+
+
+def _texts(cells: Cells, place: int) -> list[str]:
+    return [arrays.as_text(column[place : place + 1])[0].as_py() or "" for column in cells.columns]
 
 
 def _without_number(cells: Cells, header: Header, probes: Sequence[int]) -> np.ndarray:
@@ -66,9 +79,6 @@ def _repeats_names(row: list[str], header: Header) -> bool:
     pairs = list(zip(row, header.names, strict=True))
     if all(name_key(cell) == name_key(name) or split_unit(cell) == split_unit(name) for cell, name in pairs):
         return True
-    stems = {stem(name) for name in header.names if name}
-    if len({stem(cell) for cell in row} & stems) * 2 < len(stems):
-        return False
     raise KnnbatchError(
         f"A second header, {shown(', '.join(row))}, has other columns, another order or other units than "
         "the first. Save each table as a file of its own."
@@ -77,7 +87,7 @@ def _repeats_names(row: list[str], header: Header) -> bool:
 
 def _repeats_units(row: list[str], header: Header, probes: Sequence[int]) -> bool:
     units = [(unit_named(row[at]), at) for at in probes if row[at]]
-    if not header.units or not all(unit for unit, _ in units):
+    if not header.units or not units or not all(unit for unit, _ in units):
         return False
     if any(unit != unit_named(header.units[at]) for unit, at in units):
         raise KnnbatchError(
@@ -87,12 +97,12 @@ def _repeats_units(row: list[str], header: Header, probes: Sequence[int]) -> boo
     return True
 
 
-def _says_total(column: pa.Array) -> np.ndarray:
+def _says(pattern: str, column: pa.Array) -> np.ndarray:
     text = arrays.as_text(column)
-    found = arrays.edge(text, last=True) - np.uint8(ord("0")) > 9
+    found = ~arrays.ends_in_digit(text)
     if found.any():
         distinct = (text if found.all() else text.filter(arrays.arrow(found))).dictionary_encode()
-        totals = np.append(arrays.matching(arrays.trimmed(distinct.dictionary), _TOTAL), False)
+        totals = np.append(arrays.matching(arrays.trimmed(distinct.dictionary), pattern), False)
         found[found.copy()] = (
             totals[arrays.numbers_of(distinct.indices, np.int32, -1)] if totals.any() else False
         )
@@ -107,7 +117,7 @@ class Layout:
     separator: str | None
     features: tuple[int, ...]
     keys: tuple[int, ...]  # the label and the id
-    captions: tuple[int, ...]  # the columns in which a word such as Total is not an ordinary value
+    captions: tuple[tuple[int, str], ...]  # columns, and the words such as Total that are no values there
     usual_width: int
     least_width: int  # a shorter row lacks a number, and its other values may have moved left
 
@@ -122,21 +132,25 @@ class Layout:
         widths: np.ndarray,
     ) -> "Layout":
         others = sorted(set(range(len(sample))) - set(features))
-        counts = {at: int(_says_total(sample[at]).sum()) for at in sorted({*keys, *others[:3]})}
-        captions = [at for at, count in counts.items() if count < 3 or count * 4 < len(widths)]
+        captions = []
+        for at in sorted({*keys, *others[:3]}):
+            # Each group may have its total, but an Average that recurs is a grade like Good and Poor.
+            most = {_TOTAL: max(2, len(widths) // 4), _AVERAGE: 2}
+            if rare := [words for words in most if _says(words, sample[at]).sum() <= most[words]]:
+                captions.append((at, "|".join(rare)))
         least = max([*features, *keys]) + 1
         for at in range(len(sample) - 1, least - 1, -1):
             numbers = np.isfinite(to_floats(sample[at], Notation("decimal", "decimal"))).sum()
             if numbers * 2 > arrays.filled(arrays.trimmed(sample[at])).sum():
                 least = at + 1
                 break
-        usual = int(np.bincount(widths).argmax())
+        usual = int(np.bincount(widths, minlength=1).argmax())
         return cls(header, separator, tuple(features), tuple(keys), tuple(captions), usual, least)
 
     def faults(self, cells: Cells) -> Iterator[tuple[np.ndarray, int | None, str | pa.StringArray]]:
         """The rows that are no samples, each kind with the column that shows it and the reason."""
-        for at in self.captions:
-            if (totals := self._totals(cells, at)).any():
+        for at, pattern in self.captions:
+            if (totals := self._totals(cells, at, pattern)).any():
                 yield totals, at, "the row is a total or an average, not a sample"
         if cells.widths is not None and (ragged := self._ragged(cells, cells.widths)).any():
             count = arrays.arrow(cells.widths).cast(pa.string())
@@ -144,8 +158,8 @@ class Layout:
             before, after, space = map(arrays.word, words)
             yield ragged, None, pc.binary_join_element_wise(before, count, after, space)
 
-    def _totals(self, cells: Cells, at: int) -> np.ndarray:
-        found = _says_total(cells.columns[at])
+    def _totals(self, cells: Cells, at: int, pattern: str) -> np.ndarray:
+        found = _says(pattern, cells.columns[at])
         if at not in self.keys and found.any():
             # Among other words, Total is more likely a kind of length than a caption.
             rows = cells.at(np.flatnonzero(found))

@@ -87,10 +87,7 @@ def measures(
         title, column = header.names[feature.at], sample[feature.at]
         below = unit_named(header.units[feature.at]) if header.units else None
         stated = unit_in_cells(column) or below or unit_of(title)
-        if factor is None:
-            notices += _unit_notices(feature.name, title, stated, wanted.file_name)
-        else:
-            notices.append(f"Multiplied {shown(title)} by {factor:g}, as [[sources]] in knnbatch.toml says.")
+        notices += _unit_notices(feature.name, title, stated, factor, wanted.file_name)
         found.append(evidence(column, stated or (None if factor else unit_of(feature.name))))
     names = [feature.name for feature in features]
     styles = notations(names, found, wanted.reading.decimal, grid.separator)
@@ -120,19 +117,27 @@ def _factors(features: Sequence[Place], titles: Sequence[str], wanted: Wanted) -
     return factors
 
 
-def _unit_notices(name: str, title: str, stated: str | None, file_name: str) -> list[str]:
+def _unit_notices(
+    name: str, title: str, stated: str | None, factor: float | None, file_name: str
+) -> list[str]:
     unit = unit_of(name)
+    if unit and stated and unit != stated:
+        right = factor_between(stated, unit)
+        if factor is None or (right and abs(factor / right - 1) > 0.01):
+            rule = (
+                f'pattern = "{file_name}" and factors = {{ "{name}" = {right:.12g} }}'
+                if right
+                else "a factor"
+            )
+            raise KnnbatchError(
+                f"Its column {shown(title)} is in {stated}, but {shown(name)} is in {unit}"
+                f"{f', and the factor {factor:g} does not convert it' if factor else ''}. "
+                f"Convert the column, or give knnbatch.toml a [[sources]] rule with {rule}."
+            )
+    if factor is not None:
+        return [f"Multiplied {shown(title)} by {factor:g}, as [[sources]] in knnbatch.toml says."]
     if unit == stated:
         return []
-    if unit and stated:
-        factor = factor_between(stated, unit)
-        rule = (
-            f'pattern = "{file_name}" and factors = {{ "{name}" = {factor:.12g} }}' if factor else "a factor"
-        )
-        raise KnnbatchError(
-            f"Its column {shown(title)} is in {stated}, but {shown(name)} is in {unit}. "
-            f"Convert the column, or add a [[sources]] rule with {rule} to knnbatch.toml."
-        )
     if unit:
         return [f"The column {shown(title)} states no unit; took it as {shown(name)}, in {unit}."]
     return [

@@ -30,7 +30,7 @@ class Evidence:
 def unit_in_cells(column: pa.Array) -> str | None:
     """The unit that is typed beside most of a column's numbers."""
     typed, text = split_typed(column)
-    if text is None or (arrays.edge(text, last=True) - np.uint8(48) < 10).mean() > 0.5:
+    if text is None or arrays.ends_in_digit(text).sum() * 2 >= len(text):
         return None
     numeric = text.filter(arrays.arrow(arrays.matching(text, r"^\s*[+-]?[.,]?\d")))
     endings = pc.value_counts(pc.replace_substring_regex(numeric, r"^[\d\s\pZ.,'+-]+", "")).to_pylist()

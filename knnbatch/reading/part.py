@@ -63,7 +63,7 @@ class Part:
 
     def _cells(self) -> Cells:
         cells, layout = self.piece.cells(), self.rules.layout
-        return data_rows(cells, layout.header, layout.features) if layout else cells
+        return data_rows(cells, layout.header, layout.features, layout.keys) if layout else cells
 
     def read(self) -> Chunk:
         rules = self.rules
@@ -89,8 +89,9 @@ class Part:
             [arrays.trimmed(cells.columns[column.at]) for column in rules.carried],
             [column.name for column in rules.carried],
         )
-        rows, features = np.arange(1, len(cells) + 1), tuple(measure.name for measure in rules.measures)
-        chunk = Chunk(len(cells), rows, values, ids, labels, carried, NO_REJECTS, features, cells.raw)
+        rows = np.arange(1, len(cells) + 1)
+        names = tuple(each.name if each else None for each in (*rules.measures, rules.id, rules.label))
+        chunk = Chunk(len(cells), rows, values, ids, labels, carried, NO_REJECTS, names, cells.raw)
         return chunk.less(rejected.mask, rejected.found) if rejected.found else chunk
 
     def _labels(self, cells: Cells, label: Place, rejected: "_Rejected") -> pa.StringArray:

@@ -12,7 +12,7 @@ from knnbatch.reading import arrays, limits
 from knnbatch.reading.dialect import SPACES, WIDE_SPACES, Dialect
 from knnbatch.reading.grid import Cells, Grid, sample_rows
 from knnbatch.reading.header import HEAD_ROWS, Head, check_width
-from knnbatch.reading.text import Text, bytes_per_line, check, line_bounds
+from knnbatch.reading.text import MOST_PIECE_BYTES, Text, bytes_per_line, check, line_bounds
 from knnbatch.reading.wanted import Wanted
 
 # A comma may be a decimal mark and a space may be part of a name, so these come last.
@@ -73,6 +73,8 @@ def separated_grid(text: Text, wanted: Wanted) -> Grid:
     trials = [_Trial(data, separator, wanted) for separator in [*separators, *([] if stated else [_NONE])]]
     best = max(trials, key=_Trial.rank)
     header = best.head.header()
+    if best.has_row_names():
+        header = replace(header, names=("", *header.names), units=header.units and ("", *header.units))
     dialect = replace(best.dialect, width=len(header.names))
     start = preamble.end() + int(best.dialect.row_bounds(data)[header.end])
     line = bytes_per_line(text.head(start, HEAD_ROWS))
@@ -95,6 +97,13 @@ class _Trial:
         fields = self.dialect.fields(self.dialect.rows(data)[:HEAD_ROWS])
         self.head = Head(pc.list_slice(fields, 0, limits.COLUMNS + 1).to_pylist(), wanted)
 
+    def has_row_names(self) -> bool:
+        """Whether each row begins with a number that the header has no name for, as R writes a table."""
+        body = self.head.body
+        if self.dialect.separator == "," or self.head.is_named_by_user or not any(row[-1] for row in body):
+            return False
+        return all(len(row) == self.head.width + 1 and row[0] == str(at) for at, row in enumerate(body, 1))
+
     def rank(self) -> tuple[float, ...]:
         width, widths = self.head.width, np.array([len(row) for row in self.head.body] or [self.head.width])
         exact = float((widths == width).mean())
@@ -106,7 +115,7 @@ class _Trial:
 
 
 def _pieces(text: Text, dialect: Dialect, start: int, line: float, rows: int) -> list[TextPiece]:
-    pieces, size = [], max(1, min(int(rows * line), 64 << 20))
+    pieces, size = [], min(int((rows - 1) * line), MOST_PIECE_BYTES)
     while start < text.size:
         stop = _cut(text, dialect, start, size)
         pieces.append(TextPiece(text, dialect, start, stop - start))
@@ -115,19 +124,15 @@ def _pieces(text: Text, dialect: Dialect, start: int, line: float, rows: int) ->
 
 
 def _cut(text: Text, dialect: Dialect, start: int, size: int) -> int:
-    """The end of a row, about `size` bytes after the row that begins at `start`."""
-    place = start + size
-    if place >= text.size:
-        return text.size
-    first = at = start if size < 256 else text.line_start(place)
-    for _ in range(16 + size * (size < 256)):
+    """The end of a row, a line or so more than `size` bytes after the row that begins at `start`."""
+    at = text.line_start(start + size - 1) if size else start
+    for _ in range(16):
         stop = text.line_start(at)
-        line = text.read(at, stop).decode(errors="replace")
-        if stop == text.size or (stop >= place and dialect.stands_alone(line)):
+        if stop == text.size or dialect.stands_alone(text.read(at, stop).decode(errors="replace")):
             return stop
         at = stop
     # No line near here is a whole row, so follow the quotes from the start.
-    data = text.read(start, max(first, text.line_start(place - 1)))
+    data = text.whole_lines(start, size + 1)
     if b'"' not in data:
         return start + len(data)
     ahead = text.head(start + len(data), limits.CELL_LINES)

@@ -162,7 +162,10 @@ def _files(given: Path) -> list[Source]:
         return _folder(path) or [Source(path, fault=f"The folder {given} holds no files to read.")]
     if os.path.lexists(path) or not glob.has_magic(str(given)):
         return [Source(path)]
-    matches = sorted(Path(match).absolute() for match in glob.glob(str(given), recursive=True))  # noqa: PTH207
+    # The folders that exist are names, even with brackets in them.
+    root = next(parent for parent in path.parents if os.path.lexists(parent))
+    pattern = str(path.relative_to(root))
+    matches = sorted(root / match for match in glob.glob(pattern, root_dir=root, recursive=True))  # noqa: PTH207
     found = {source.path: source for match in matches for source in _entry(match)}
     return list(found.values()) or [Source(path, fault=f"No file matches {given}. Check the pattern.")]
 
@@ -183,6 +186,6 @@ def _folder(path: Path) -> list[Source]:
 
 
 def _entry(path: Path) -> list[Source]:
-    if is_temporary(path.name):
+    if is_temporary(path.name) or os.path.lexists(path / "knnbatch.toml"):  # a workspace is no input
         return []
     return _folder(path) if os.path.isdir(path) else [Source(path)]  # noqa: PTH112

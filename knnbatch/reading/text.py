@@ -18,6 +18,7 @@ from knnbatch.reading.grid import stretches
 from knnbatch.reading.sources import input_errors, read_bytes
 
 GZIP = b"\x1f\x8b"
+MOST_PIECE_BYTES = 64 << 20
 _LINE_END = re.compile(rb"\r\n?|\n")
 _NAME_ENCODING = (
     "Name its encoding with --encoding (encoding under [reading] in knnbatch.toml), such as cp1252 or "

@@ -71,7 +71,8 @@ def workbook_grid(path: Path, wanted: Wanted, scratch: Path) -> Grid:
                 f"It has {sheet.width} columns, but --columns names {len(names)}. Correct the list."
             )
         units = header.units and header.units + ("",) * (len(names) - len(header.units))
-        notices = (f"Read the sheet {shown(sheet.name)}.",) if len(book.sheet_names) > 1 else ()
+        others = [name for name in book.sheet_names if name != sheet.name]
+        notices = (f"Read the sheet {shown(sheet.name)}, not {listed(others)}.",) if others else ()
         header = replace(header, names=names, units=units, notices=notices + header.notices)
         rows = islice(sheet.rows(), header.end, None)
         batches = iter(lambda: [_column(cells) for cells in zip(*islice(rows, SPOOL_ROWS), strict=True)], [])
@@ -96,7 +97,7 @@ def _check_size(archive: zipfile.ZipFile) -> None:
             columns = sum(26**power * (letter - 64) for power, letter in enumerate(reversed(letters)))
             if columns * row > limits.SHEET_CELLS:
                 raise KnnbatchError(
-                    f"A sheet reaches to {letters.decode()}{row}, and the limit is {limits.SHEET_CELLS:,} cells. "
+                    f"A sheet reaches to {letters.decode()}{row}; the limit is {limits.SHEET_CELLS:,} cells. "
                     "Delete the cells far from the table, or save the sheet as CSV."
                 )
 
@@ -122,7 +123,7 @@ class _Sheet:
         check_width(self.width)
 
     def rows(self) -> Iterator[list[Any]]:
-        """The rows from the first that holds something. A text merged downward is in each of its rows."""
+        """The rows from the first that holds something. A text merged downward fills its rows."""
         if self._sheet.start is None:
             return
         top, left = self._sheet.start
@@ -162,7 +163,7 @@ def _choose(book: CalamineWorkbook, wanted: Wanted) -> tuple[_Sheet, Head]:
         except CalamineError:  # OpenDocument does not tell its merged cells.
             sheet = _Sheet(book, each.name, has_merges=False)
         head = Head([list(map(_text, row)) for row in islice(sheet.rows(), HEAD_ROWS)], wanted)
-        has_data = any(map(has_number, head.body))
+        has_data = sum(map(has_number, head.body)) * 2 > len(head.body)
         # Late labels have no numbers, and a list of the columns in a sheet of notes has none either.
         ranks[each.name] = (
             head.score if head.body else 0,
