@@ -20,7 +20,6 @@ SPACES = " "
 WIDE_SPACES = "  "  # columns lie two or more spaces apart, and a value may hold single ones
 
 _INSIDE = '(?:[^"]|"")*'
-_BETWEEN = "\x1f\x1e"  # stands for the separators that are not in quotes
 
 
 @dataclass(frozen=True)
@@ -107,12 +106,15 @@ class Dialect:
             if self.is_aligned:
                 return pc.split_pattern_regex(rows, self._gap)
             return pc.split_pattern(rows, self.separator)
+        between = "\x1f\x1e"  # stands for the separators that are not in quotes
+        while arrays.flags(pc.match_substring(rows, between)).any():
+            between += "\x1e" * len(between)
         ending = arrays.word("\t" if self.is_aligned else self.separator)
         ended = pc.binary_join_element_wise(rows.filter(quoted), ending, arrays.word(""))
-        marked = pc.replace_substring_regex(ended, f"(?s)({self._quoted}|.*?){self._gap}", rf"\1{_BETWEEN}")
-        marked = pc.utf8_slice_codeunits(marked, 0, -len(_BETWEEN))
-        plain = pc.replace_substring_regex(rows, self._gap, _BETWEEN)
-        split = pc.split_pattern(pc.replace_with_mask(plain, quoted, marked), _BETWEEN)
+        marked = pc.replace_substring_regex(ended, f"(?s)({self._quoted}|.*?){self._gap}", rf"\1{between}")
+        marked = pc.utf8_slice_codeunits(marked, 0, -len(between))
+        plain = pc.replace_substring_regex(rows, self._gap, between)
+        split = pc.split_pattern(pc.replace_with_mask(plain, quoted, marked), between)
         enclosed = pc.match_substring_regex(split.values, f"^{self._quoted}$")
         inner = pc.utf8_slice_codeunits(pc.ascii_trim(split.values.filter(enclosed), " "), 1, -1)
         values = pc.replace_with_mask(split.values, enclosed, pc.replace_substring(inner, '""', '"'))

@@ -9,8 +9,8 @@ from knnbatch.reading.settings import Labels
 
 
 def label_key(text: str) -> str:
-    """What is left of a label without its case, spacing, Unicode form and closing period."""
-    key = cleaned(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold()))
+    """What is left of a label without its case, spacing, Unicode form, stray quotes and closing period."""
+    key = cleaned(unicodedata.normalize("NFKC", unicodedata.normalize("NFKC", text).casefold())).strip('"')
     return key[:-1] if key.endswith(".") and key[-2:-1].isalpha() else key
 
 

@@ -181,3 +181,16 @@ def test_a_zip_archive_is_no_workbook(refusal, tmp_path):
     with zipfile.ZipFile(tmp_path / "fish.zip", "w") as archive:
         archive.writestr("fish.csv", "species,length\n")
     assert "Unpack" in refusal(tmp_path / "fish.zip")
+
+
+def test_an_opendocument_sheet(read, tmp_path):
+    text = '<table:table-cell office:value-type="string"><text:p>{}</text:p></table:table-cell>'.format
+    number = '<table:table-cell office:value-type="float" office:value="{}"/>'.format
+    rows = ("".join((text if isinstance(cell, str) else number)(cell) for cell in row) for row in ROWS)
+    table = "".join(f"<table:table-row>{row}</table:table-row>" for row in rows)
+    with zipfile.ZipFile(tmp_path / "fish.ods", "w") as archive:
+        archive.writestr("mimetype", "application/vnd.oasis.opendocument.spreadsheet")
+        archive.writestr("META-INF/manifest.xml", "<manifest:manifest/>")
+        archive.writestr("content.xml", f'<table:table table:name="Fish">{table}</table:table>')
+    result = read(tmp_path / "fish.ods", id="id")
+    assert (result.ids, result.fish) == (IDS, FISH)

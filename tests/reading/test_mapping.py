@@ -199,7 +199,7 @@ def test_match_name():
 
 
 def test_spellings_of_one_label():
-    same = ["Särki", "SÄRKI ", unicodedata.normalize("NFD", "särki"), "Ｓärki", "Särki."]
+    same = ["Särki", "SÄRKI ", unicodedata.normalize("NFD", "särki"), "Ｓärki", "Särki.", '"Särki']
     assert len(set(map(label_key, same))) == 1
     assert len(set(map(label_key, ["Sarki", "Särki", "1", "1.", "01", "A+", "A-"]))) == 7
 

@@ -10,7 +10,7 @@ from knnbatch.reading.dialect import Dialect
 @pytest.mark.parametrize("seed", range(24))
 def test_what_the_csv_module_writes_comes_back(read, seed):
     rng = random.Random(seed)
-    signs = ["a", "ä", "魚", " ", ",", ";", "\t", '"', "\n", "\r\n", "#", "'", "\\"]
+    signs = ["a", "ä", "魚", " ", ",", ";", "\t", '"', "\n", "\r\n", "#", "\x1f\x1e", "'", "\\"]
     share = rng.choice([0.1, 1])
 
     def note():
