@@ -56,7 +56,7 @@ def serve(place: Workspace, port: int, say: Say) -> None:
         schedule = Cron(when.cron, timezone=when.timezone or get_localzone_name())
     except ValueError:
         raise KnnbatchError(
-            f'{place.layout.settings}: nightly.cron is {when.cron!r}, but must be a cron line such as "0 2 * * *".'
+            f'{place.layout.settings}: nightly.cron is {when.cron!r}, not a cron line such as "0 2 * * *".'
         ) from None
     if not place.layout.exists():
         place.create()
@@ -71,7 +71,7 @@ def serve(place: Workspace, port: int, say: Say) -> None:
             )
             runner.add_deployment(deployment)
         say(
-            f"Serving {place.path}. The nightly run is at {when.cron!r}, {schedule.timezone}. To start it now:\n"
+            f"Serving {place.path}. Nightly at {when.cron!r}, {schedule.timezone}. To run it now:\n"
             f"  DO_NOT_TRACK=1 PREFECT_API_URL={shlex.quote(url)} "
             "prefect deployment run knnbatch-nightly/nightly --watch"
         )
@@ -97,5 +97,5 @@ def _runs(place: Workspace, say: Say) -> Iterator[Callable[..., None]]:
 
 def _flush() -> None:
     """Send what Prefect still has queued, while the server is there."""
-    APILogHandler.flush()
+    APILogHandler().flush()
     EventsWorker.drain_all()

@@ -11,7 +11,7 @@ from contextlib import contextmanager, suppress
 
 import httpx
 from filelock import FileLock
-from prefect.settings import PREFECT_API_URL, get_current_settings, temporary_settings
+from prefect.settings import PREFECT_API_URL, PREFECT_UI_URL, get_current_settings, temporary_settings
 
 from knnbatch.errors import KnnbatchError, PassingError
 
@@ -26,7 +26,8 @@ def api(port: int | None = None) -> Iterator[str]:
         _check(configured)
         yield configured
         return
-    with _own_server(port) as url, temporary_settings({PREFECT_API_URL: url}):
+    no_pages = {} if port else {PREFECT_UI_URL: ""}
+    with _own_server(port) as url, temporary_settings({PREFECT_API_URL: url, **no_pages}):
         yield url
 
 
@@ -49,8 +50,8 @@ def _own_server(port: int | None) -> Iterator[str]:
         listener = socket.create_server((_HOST, port or 0))
     except OSError as error:
         raise KnnbatchError(
-            f"No Prefect server can start on port {port}: {error.strerror}. Choose another with --port, or set "
-            "PREFECT_API_URL to use one that runs already."
+            f"No Prefect server can start on port {port}: {error.strerror}. Choose another with --port, or "
+            "set PREFECT_API_URL to use one that runs already."
         ) from None
     url = f"http://{_HOST}:{listener.getsockname()[1]}/api"
     environment = os.environ | settings.to_environment_variables(exclude_unset=True)

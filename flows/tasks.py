@@ -41,7 +41,6 @@ class Tasks(Monitor):
             return None if getattr(results[0], "is_ok", True) else Failed(message=str(results[0]))
 
         state = task(
-            run,
             name=name,
             cache_policy=NO_CACHE,
             persist_result=False,
@@ -50,7 +49,7 @@ class Tasks(Monitor):
             retry_condition_fn=lambda *_: (
                 not results and bool(errors) and isinstance(errors[-1], PassingError)
             ),
-        )(return_state=True)
+        )(run)(return_state=True)
         if not results and not errors:
             state.result()  # Raises what no one foresaw.
         if not results:
@@ -59,7 +58,7 @@ class Tasks(Monitor):
 
 
 def as_state(folder: str | None, job: Callable[[Workspace], object]) -> State:
-    """Run a job in a workspace. The state's message tells what it did, and its notices go to the run's log."""
+    """Run a job in a workspace. The state's message tells what it did; notices go to the run's log."""
     tasks, notices, handler = Tasks(), logging.getLogger("knnbatch"), APILogHandler()
     notices.addHandler(handler)
     try:

@@ -30,7 +30,7 @@ class Nightly(Section):
 
     cron: str = "0 2 * * *"
     timezone: str | None = None
-    settle_seconds: NonNegativeFloat = Field(5, le=3600)
+    settle_seconds: NonNegativeFloat = Field(default=5, le=3600)
     overdue_hours: PositiveFloat = 36
 
     @field_validator("timezone")

@@ -17,7 +17,7 @@ Typed = Mapping[str, float | str] | Sequence[float | str]
 
 
 def scored_row(database: duckdb.DuckDBPyConnection, features: Sequence[str], **asked: Any) -> dict[str, Any]:
-    """The one scored row with these values of source_id, source_file, source_row, batch_id and model_version."""
+    """The one scored row that has the asked values in these columns of prediction_history."""
     if asked["source_file"]:
         asked["source_file"] = PurePath(asked["source_file"]).name
     asked = {name: value for name, value in asked.items() if value is not None}
@@ -35,7 +35,7 @@ def scored_row(database: duckdb.DuckDBPyConnection, features: Sequence[str], **a
         )
         raise KnnbatchError(f"Several scored rows have {wish}. Choose one: {choices}.")
     if "source_row" in asked:
-        place = {name: asked[name] for name in ("source_file", "source_row", "batch_id") if name in asked}
+        place = {name: asked[name] for name in asked.keys() - {"source_id", "model_version"}}
         for reject in records(database.execute(f"FROM rejects WHERE {_equal(place)} ORDER BY batch_id DESC")):
             raise KnnbatchError(
                 f"Row {reject['source_row']} of {reject['source_file']} was rejected: {reject['reason']}. "

@@ -110,7 +110,7 @@ class Intake:
             )
 
     def resend_hold(self, profile: Profile, has_ids: bool, rows: str) -> str | None:
-        """Mark the batches that the file extends as replaced. Returns why it is held, if it repeats others."""
+        """Mark the batches that the file extends as replaced. Returns why it is held, if it is."""
         if self.request.append or self.is_rescoring:
             return None
         arrival = resend.Arrival(self.source.name, self.entry["kind"], profile, has_ids, rows)
@@ -165,7 +165,7 @@ class Intake:
     def check_still(self) -> None:
         """Refuse a file that is no longer the one that was hashed."""
         try:
-            is_still = self.signature in (None, self.source.signature())
+            is_still = self.signature is None or self.signature == self.source.signature()
         except KnnbatchError:
             is_still = False
         if not is_still:

@@ -1,4 +1,4 @@
-"""A small digest of some rows: counts, feature summaries and a sketch. Those of chunks add up to a batch's."""
+"""A digest of some rows: counts, feature summaries and a sketch. Those of chunks add up to a batch's."""
 
 from collections.abc import Sequence
 from pathlib import Path

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
+from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
@@ -19,7 +20,8 @@ app = App(
     default_parameter=Parameter(negative=()),
     result_action="return_value",
 )
-for order, command in enumerate((*pipeline.COMMANDS, *operation.COMMANDS, *audit.COMMANDS)):
+COMMANDS: list[Any] = [*pipeline.COMMANDS, *operation.COMMANDS, *audit.COMMANDS]
+for order, command in enumerate(COMMANDS):
     app.command(command, sort_key=order)
 
 

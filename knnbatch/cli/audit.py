@@ -92,7 +92,8 @@ def _print_explanation(found: dict[str, Any]) -> None:
         say(f"{more:,} more voters are not shown; --limit names more.")
     if found["voter_count"] > found["k"]:
         say(
-            f"{found['voter_count']:,} voters for k={found['k']}: those at {found['radius']:.6g} share the last votes."
+            f"{found['voter_count']:,} voters for k={found['k']}: "
+            f"those at distance {found['radius']:.6g} share the last votes."
         )
     say(
         "Votes: "

@@ -9,6 +9,11 @@ from knnbatch.cli.parameters import Count, DaskAddress, Delivering, Files, Folde
 from knnbatch.model.spec import MetricName, Scaler, Target, Weights
 
 
+def _positive(_: object, k: int | str | None) -> None:
+    if isinstance(k, int) and k < 1:
+        raise ValueError("It must be at least 1.")
+
+
 def ingest(
     files: Files,
     /,
@@ -29,8 +34,9 @@ def train(
     *,
     workspace: Folder = None,
     k: Annotated[
-        Count | Literal["sqrt"] | None,
+        int | Literal["sqrt"] | None,
         Parameter(
+            validator=_positive,
             name=("--k", "-k"),
             help="Neighbors: a number or sqrt. With it nothing is tuned.",
             show_choices=False,

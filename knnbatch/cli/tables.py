@@ -4,6 +4,7 @@ import json
 import shutil
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import Any
 
 import duckdb
@@ -72,7 +73,7 @@ def _csv(database: duckdb.DuckDBPyConnection, result: duckdb.DuckDBPyRelation) -
         for place, kind in enumerate(result.types, 1)
     )
     pages = _pages(result.select(f"concat_ws(',', {fields})"), "\n")
-    print(database.sql(f"SELECT concat_ws(',', {names})").fetchall()[0][0])
+    print(database.execute(f"SELECT concat_ws(',', {names})").fetchall()[0][0])
     for page in pages:
         print(page)
 
@@ -87,7 +88,7 @@ def _json(database: duckdb.DuckDBPyConnection, result: duckdb.DuckDBPyRelation) 
         f"CASE WHEN isfinite(#{place}) THEN #{place} END" if kind.id in ("double", "float") else f"#{place}"
         for place, kind in enumerate(result.types, 1)
     )
-    names = result.query("result", "FROM result").columns  # A name that occurs twice gets a suffix.
+    names = result.select("*").columns  # A name that occurs twice gets a suffix.
     pairs = ", ".join(f"{literal(name)}, {column}" for name, column in zip(names, columns, strict=True))
     opening = "["
     for page in _pages(result.select(f"json_object({pairs})::VARCHAR"), ",\n "):
@@ -97,5 +98,6 @@ def _json(database: duckdb.DuckDBPyConnection, result: duckdb.DuckDBPyRelation) 
 
 
 def _pages(lines: duckdb.DuckDBPyRelation, separator: str) -> Iterator[str]:
-    while page := lines.fetchmany(10_000):
+    rows = lines.iter_rows()
+    while page := list(islice(rows, 10_000)):
         yield separator.join(next(zip(*page, strict=True)))

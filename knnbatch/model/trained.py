@@ -27,8 +27,9 @@ class Trained:
 
     def __str__(self) -> str:
         made = "Trained model" if self.is_new else "No new version: the same data and settings made model"
+        count = self.record["sample_count"]
         lines = [
-            f"{made} {self.model_version} on {self.record['sample_count']:,} samples: {spec_of(self.record)}.",
+            f"{made} {self.model_version} on {count:,} samples: {spec_of(self.record)}.",
             *accuracy_lines(self.record),
             "It is live." if self.is_live else f"It is not live. {self.refusal or ''}".strip(),
         ]

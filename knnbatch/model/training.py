@@ -32,8 +32,8 @@ def train(store: Store, options: Options, monitor: Monitor, *, promote: bool = T
                 version = _version(store, data, number, options, monitor)
             except UnusableRow as error:
                 raise KnnbatchError(
-                    f"{data.describe(error.row)}: {error.reason}. Nothing was written. Choose another metric, "
-                    "or leave it out with `knnbatch relabel SAMPLE --exclude`."
+                    f"{data.describe(error.row)}: {error.reason}. Nothing was written. Choose another "
+                    "metric, or leave it out with `knnbatch relabel SAMPLE --exclude`."
                 ) from None
             refusal = monitor.step("promote", lambda: _offer(store, version, options)) if promote else None
             return Trained(registry.version(store, version), version == number, refusal)

@@ -61,7 +61,7 @@ def status(layout: Layout) -> Status:
             live["settings"] = str(spec_of(model))
         else:
             attention.append(
-                f"{model['declined_because']} Mend the labels, or run `knnbatch promote N` on the one you want."
+                f"{model['declined_because']} Mend the labels, or `knnbatch promote` the one you want."
             )
     held, failed = ([batch for batch in stuck if batch["state"] == state] for state in ("held", "failed"))
     return Status(live, journal.started_at, journal.last_good_run, waiting, held, failed, attention)

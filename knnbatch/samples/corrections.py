@@ -21,7 +21,8 @@ def relabel(
     row = {**sample, "action": action, "old_label": sample["label"], "new_label": new_label, "reason": reason}
     number = store.decide("corrections", [row])
     done = {"change": f"is now {new_label}", "exclude": "is excluded", "confirm": "is confirmed"}[action]
-    text = f"Correction {number}: sample {sample['sample_id']} ({sample['label']}) {done}, from the next model on."
+    name = f"sample {sample['sample_id']} ({sample['label']})"
+    text = f"Correction {number}: {name} {done}, from the next model on."
     touched = store.value(f"SELECT count(*) FROM corrected_predictions WHERE correction_id = {number}")
     if touched:
         text += f" {touched:,} published predictions list it: see the view corrected_predictions."
@@ -38,7 +39,8 @@ def _sample(store: Store, sample_id: int | None, source_id: str | None) -> dict[
     if source_id is None:
         name = f"sample_id {sample_id}"
         # An old prediction may name a sample that a re-sent file has since changed.
-        where = f"samples.first_sample_id IN (SELECT first_sample_id FROM stored.samples WHERE sample_id = {sample_id})"
+        first = f"SELECT first_sample_id FROM stored.samples WHERE sample_id = {literal(sample_id)}"
+        where = f"samples.first_sample_id IN ({first})"
     else:
         name, where = f"id {source_id!r}", f"samples.source_id = {literal(source_id)}"
     found = store.records(statement("samples/correctable", condition=where))

@@ -36,7 +36,7 @@ class Identities:
             f"sample {row['sample_id']} now comes as {row['offered_label']}, but correction "
             f"{row['correction_id']} keeps it {row['new_label']}."
             if row["offered_label"]
-            else f"sample {row['sample_id']} is not in the new file, so correction {row['correction_id']} lapses."
+            else f"sample {row['sample_id']} is gone, so correction {row['correction_id']} lapses."
             for row in self.store.records(self._statement("strained_corrections"))
         ]
 

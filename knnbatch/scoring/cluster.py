@@ -1,4 +1,4 @@
-"""Scoring on a Dask cluster. Workers read their own parts and write their own chunks; only counts come back."""
+"""Scoring on a Dask cluster. Workers read their own parts and write their own chunks."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -83,8 +83,8 @@ def _connected(options: Scoring) -> Iterator[Any]:
         yield client
     except lost as error:
         raise PassingError(
-            f"The Dask cluster at {address} lost the job: {error} Nothing was published. Run the same command "
-            "again: finished chunks are reused."
+            f"The Dask cluster at {address} lost the job: {error} Nothing was published. Run the same "
+            "command again: finished chunks are reused."
         ) from None
     finally:
         with suppress(OSError):
@@ -92,7 +92,7 @@ def _connected(options: Scoring) -> Iterator[Any]:
 
 
 def _results(client: Any, futures: list[Any], options: Scoring) -> Iterator[Any]:
-    """Each result in turn. Dask would wait for ever on a cluster that has no workers, or has lost them all."""
+    """Each result in turn. Dask would wait for ever on a cluster that has no workers left."""
     last_staffed = time.monotonic()
     for future in futures:
         while True:

@@ -84,8 +84,8 @@ class Scorer:
     def _score_parts(self, intake: Intake, delivery: Delivery, stage: Stage) -> Profile:
         if not (started := stage.work / "scored_at").exists():
             write_atomically(started, now().isoformat())
-        origin = (intake.entry[name] for name in ("entry", "batch_id", "source_file"))
-        job = Job(stage, *origin, datetime.fromisoformat(started.read_text()), self._listed)  # type: ignore[arg-type]
+        entry, scored_at = intake.entry, datetime.fromisoformat(started.read_text())
+        job = Job(stage, entry["entry"], entry["batch_id"], entry["source_file"], scored_at, self._listed)
         parts, name, width = delivery.parts, intake.source.name, len(self._features)
         if done := sum(1 for number in range(len(parts)) if job.finished(number)):
             log.warning("%s: reusing %d of %d chunks from an interrupted run.", name, done, len(parts))

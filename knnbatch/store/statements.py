@@ -7,7 +7,7 @@ from typing import Any
 
 import duckdb
 
-_OFFLINE = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.2.0"}
+_OFFLINE: dict[str, Any] = {"autoinstall_known_extensions": False, "storage_compatibility_version": "v1.2.0"}
 
 
 def connect(path: str = ":memory:", *, shared: str = "", **config: Any) -> duckdb.DuckDBPyConnection:

@@ -1,9 +1,9 @@
--- One row per sampled row of a relation. Which rows those are does not depend on their order.
-WITH numbered AS (
-    SELECT list_value(${features}) AS measurements, ${label} AS label, count(*) AS copies
-    FROM ${rows}
-    GROUP BY ALL
-    ORDER BY hash(measurements, label), measurements, label
-    LIMIT ${limit}
+-- One row per sampled point and label of a relation. Which they are does not depend on the order of its rows.
+WITH points AS (
+    SELECT list_value(${features}) AS measurements, ${label} AS label FROM ${rows}
 )
-SELECT measurements, label, copies FROM numbered
+SELECT measurements, label, count(*) AS copies
+FROM points
+GROUP BY measurements, label
+ORDER BY hash(measurements, label), measurements, label
+LIMIT ${limit}
