@@ -13,7 +13,8 @@ from knnbatch.reading.names import listed, name_key, shown, unit_of, words
 from knnbatch.reading.notation import unit_in_cells
 from knnbatch.reading.numbers import Notation, to_floats
 
-Verdict = Literal["take", "leave", "ask", "text"]
+# A "likely" column is asked about too, unless there is no other that could be the feature.
+Verdict = Literal["take", "likely", "ask", "leave", "text"]
 
 
 def _set(text: str) -> frozenset[str]:
@@ -53,17 +54,23 @@ def default_features(
     def having(*verdicts: Verdict) -> list[int]:
         return [place for place, (verdict, _) in judged.items() if verdict in verdicts]
 
-    def reasons(verdict: Verdict) -> str:
-        found = having(verdict)
+    def reasons(*verdicts: Verdict) -> str:
+        found = having(*verdicts)
         named = (
             f"{shown(names[at]) if names[at] else f'column {at + 1}'} {judged[at][1]}" for at in found[:30]
         )
         return "; ".join(named) + (f"; and {len(found) - 30:,} more" if found[30:] else "")
 
-    if having("ask"):
-        candidates = listed(names[place] for place in having("take", "ask") if names[place])
+    notices = []
+    if having("leave"):
+        notices.append(f"Not taken as features: {reasons('leave')}. --features can name them.")
+    if not having("take", "ask") and len(only := having("likely")) == 1 and names[only[0]]:
+        notices.append(f"Took the only column of numbers as the feature, although {reasons('likely')}.")
+        return only, notices
+    if having("likely", "ask"):
+        candidates = listed(names[place] for place in having("take", "likely", "ask") if names[place])
         raise KnnbatchError(
-            f"It is not clear which columns are measurements: {reasons('ask')}. "
+            f"It is not clear which columns are measurements: {reasons('likely', 'ask')}. "
             f"Name them with --features A,B. The candidates are {candidates}."
         )
     if not having("take"):
@@ -71,9 +78,6 @@ def default_features(
             f"It has no column of measurements among {listed(filter(None, names))}"
             f"{' (' + reasons('leave') + ')' if having('leave') else ''}. Name them with --features A,B."
         )
-    notices = (
-        [f"Not taken as features: {reasons('leave')}. --features can name them."] if having("leave") else []
-    )
     return having("take"), notices
 
 
@@ -92,10 +96,10 @@ def _judge(name: str, column: pa.Array) -> tuple[Verdict, str]:
             return "text", ""
         if is_whole or not is_measure:
             return "leave", "is named like an id, a code or a date"
-    if len(values) * 2 <= written:
+    if len(values) * 2 <= written and not (is_measure and len(values) * 4 > written):
         digits = int(arrays.matching(text, r"^[<>~]? ?[\d.,]+ ?[\pL\x22]{0,6}$").sum())
         if len(values) * 5 > written or (is_measure and digits * 5 > written):
-            return "ask", f"has a number in only {len(values):,} of {written:,} cells"
+            return "likely", f"has a number in only {len(values):,} of {written:,} cells"
         return "text", ""
     if is_whole and not is_measure:
         if _is_circumstance("".join(parts)):
@@ -103,11 +107,11 @@ def _judge(name: str, column: pa.Array) -> tuple[Verdict, str]:
         if not name and _counts_rows(values):
             return "leave", "numbers the rows"
         if doubt := _doubt(parts, values, text):
-            return "ask", doubt
+            return doubt
     if not name:
         return "ask", "has numbers and no name"
-    if len(values) * 2 < len(column):
-        return "ask", f"is blank in {1 - len(values) / len(column):.0%} of the rows, which it would reject"
+    if written * 2 < len(column):
+        return "likely", f"is blank in {1 - written / len(column):.0%} of the rows, which it would reject"
     return "take", ""
 
 
@@ -121,19 +125,19 @@ def _counts_rows(values: np.ndarray) -> bool:
     return len(np.unique(values)) == len(values) and np.ptp(values) < 1.25 * len(values)
 
 
-def _doubt(parts: list[str], values: np.ndarray, text: pa.StringArray) -> str | None:
+def _doubt(parts: list[str], values: np.ndarray, text: pa.StringArray) -> tuple[Verdict, str] | None:
     """Why a column of whole numbers, whose name is not that of a measurement, may be something else."""
     if (_CIRCUMSTANCES | _IDENTIFYING).intersection(parts) or _GLUED.search(parts[-1]):
-        return "may be an id or a code, by its name"
+        return "ask", "may be an id or a code, by its name"
     if values.min() >= 1900 and values.max() <= 2100:
-        return "may hold years"
+        return "ask", "may hold years"
     if len(values) >= 8 and (_counts_rows(values) or (np.diff(values) == 1).mean() > 0.8):
-        return "may number the rows"
+        return "likely", "may number the rows"
     if arrays.matching(text, r"^0\d+$").any():
-        return "may be a code: it has leading zeros"
+        return "ask", "may be a code: it has leading zeros"
     if values.min() >= 100_000 and np.ptp(values) < values.min() / 10:
-        return "may hold tag numbers or dates"
+        return "likely", "may hold tag numbers or dates"
     runs = np.diff(np.flatnonzero(np.diff(values, prepend=np.nan, append=np.nan)))
     if len(runs) > 2 and np.median(runs) >= 5:
-        return "may be a code: it stays the same for many rows at a time"
+        return "likely", "may be a code: it stays the same for many rows at a time"
     return None

@@ -61,6 +61,7 @@ def test_a_column_named_like_an_id_is_left_out_with_a_notice(read, name):
     ("name", "cells"),
     [
         ("weight", ["UNK", "", "?", *SCATTERED[3:]]),
+        ("weight", ["UNK"] * 12 + SCATTERED[:8]),
         ("lipid", SCATTERED),
         ("gill rakers", SCATTERED),
         ("net weight", SCATTERED),
@@ -83,13 +84,20 @@ def test_a_measurement_is_taken(read, name, cells):
         ("set", [4] * 7 + [9] * 7 + [2] * 6),
         ("number of nets", SCATTERED),
         ("girth", [""] * 15 + SCATTERED[:5]),
-        ("girth", ["lost"] * 12 + SCATTERED[:8]),
+        ("girth", ["lost"] * 15 + SCATTERED[:5]),
+        ("gape", ["lost"] * 12 + SCATTERED[:8]),
     ],
 )
 def test_a_doubtful_column_asks_for_features(read, refusal, name, cells):
     message = refusal(table(**{name: cells}))
     assert "--features" in message and f"'length', '{name}'" in message
     assert read(table(**{name: cells}), features=["length"]).rejects == []
+
+
+def test_the_only_column_of_numbers_is_taken_with_its_doubt(read, refusal):
+    assert "years" in refusal("label,caught\nPerch,2019\nRoach,2020\n")
+    result = read("id,x,label\n1,1000000003,Perch\n2,1000000001,Roach\n")
+    assert result.mapping.features == ("x",) and "although 'x'" in result.notices
 
 
 def test_headers_in_another_case_spacing_or_order(read):
