@@ -159,7 +159,7 @@ def measure(shape: Shape, builds: list[list[Any]]) -> Iterator[list[Any]]:
     searches = {OURS: lambda q, k: model.kneighbors(q, k)[0], **peers(values, labels, shape.metric)}
     for k in shape.ks:
         some = queries[: max(3500, len(queries) * 16 // (k + 15))]
-        searches[OURS](some[:500], k)  # Compiling is not searching.
+        searches[OURS](some, k)  # Compiling is not searching.
         seconds, distances = race({name: partial(search, some, k) for name, search in searches.items()})
         for name, theirs in distances.items():
             slack = 1e-2 if name == FAISS else 1e-7

@@ -8,7 +8,8 @@ import math
 import numpy as np
 
 from knnbatch.search.compiled import step
-from knnbatch.search.lanes import Lanes, if_below, larger, load, spread
+from knnbatch.search.lanes import WIDTH, Lanes, if_below, larger, load, numbered, spread
+from knnbatch.search.tree import Tree
 
 SQUARES, SUM, LARGEST, POWERS, WHOLE_POWERS, MISMATCHES, HALF_SQUARES, DOT, JACCARD = range(9)
 
@@ -33,18 +34,20 @@ def _with_gap(formula: int, p: float, total: Lanes, gap: Lanes) -> Lanes:
 
 
 @step
-def to_leaf(formula: int, p: float, leaves: np.ndarray, leaf: int, query: np.ndarray) -> Lanes:
-    """Reduced distances from a query to the points of a leaf. `leaves` is (leaves, features, WIDTH)."""
+def to_leaf(formula: int, p: float, tree: Tree, leaf: int, query: np.ndarray) -> Lanes:
+    """Reduced distances from a query to the points of a leaf, and infinity where it has none."""
     total = union = spread(0.0)
     for feature in range(len(query)):
-        values = load(leaves, leaf * len(query) + feature)
+        values = load(tree.leaves, leaf * len(query) + feature)
         if formula == DOT:
             total = total - values * query[feature]
         else:
             total = _with_gap(formula, p, total, abs(values - query[feature]))
         if formula == JACCARD:
             union = union + larger(values, query[feature])
-    return total / larger(union, 1.0) if formula == JACCARD else total
+    if formula == JACCARD:
+        total = total / larger(union, 1.0)
+    return if_below(numbered(), tree.point_count - leaf * WIDTH, total, np.inf)
 
 
 @step

@@ -17,7 +17,7 @@ from knnbatch.search.metrics import TOLERANCE, Metric
 from knnbatch.search.points import distinct
 from knnbatch.search.squads import kit_for, squad_searcher
 from knnbatch.search.tree import Tree, build, by_region
-from knnbatch.search.walk import Ask, Voters, scratch_for, searcher
+from knnbatch.search.walk import NO_BOUNDS, Ask, Bounds, Voters, scratch_for, searcher
 from knnbatch.threads import in_order
 
 Result = TypeVar("Result")
@@ -27,7 +27,6 @@ Method = Literal["auto", "tree", "squads", "brute"]
 _RUN_VOTERS = 1 << 15
 #: A list needs no ties but the exact ones. This covers reduced distances that have the same root.
 _LISTING_TOLERANCE = 1e-14
-_NO_BOUNDS = np.empty((0, 0))
 
 
 class Index:
@@ -127,11 +126,11 @@ class Index:
                 kit = kit if 2 * done > len(which) else None  # With so many ties, squads only lose time.
                 which = which[done:]
             some = queries.take(which, 0)
-            bounds = brute.bounds(some) if brute else _NO_BOUNDS
+            bounds = brute.bounds(some, ask.k) if brute else NO_BOUNDS
             while len(which):
                 done, visits = searcher(formula)(tree, ask, some, bounds, scratch, found)
                 yield which[:done], found, visits
-                which, some, bounds = which[done:], some[done:], bounds[done:]
+                which, some, bounds = which[done:], some[done:], Bounds(*(part[done:] for part in bounds))
 
     def _prefers_squads(self, queries: int, k: int) -> bool:
         """Squads win where many queries share a leaf. In more dimensions, that brings them less close."""
@@ -147,8 +146,12 @@ class Index:
         """Brute force wins where the boxes rule out too little. A few of the queries show whether they do."""
         if not self.metric.has_boxes or self._method != "auto":
             return not self.metric.has_boxes or self._method == "brute"
-        if queries.shape[1] <= 8 or len(queries) < 64 or len(self.tree.leaves) < 2 * ask.k + 16:
+        leaves, features, _ = self.tree.leaves.shape
+        if features <= 8 or len(queries) < 64:
             return False
-        probes = queries[:: len(queries) // 8][:8].copy()
+        probes = queries[:: len(queries) // 6][:6].copy()
         visits = sum(visits for _, _, visits in self._runs(probes, ask, None)) / len(probes)
-        return visits - ask.k > len(self.tree.leaves) * (0.15 if self.metric.is_product else 0.4)
+        # The costs, in leaves that a query visits alone.
+        by_tree = visits / 2 if self._prefers_squads(len(queries), ask.k) else visits
+        bounding = leaves * (0.15 if self.metric.is_product else 0.4)
+        return by_tree > bounding + min(ask.k, leaves) * (0.5 if features >= 24 else 1) + 1.5 + 128 / features

@@ -179,9 +179,9 @@ def lane_count(_: Any, bits: Any) -> Any:
 
 
 @step
-def without_least(a: Lanes) -> tuple[int, Lanes]:
-    """The first lane that holds the least value, and `a` with infinity there."""
-    lane = first_lane(equal(a, least(a)))
+def take_nearest(a: Lanes) -> tuple[int, Lanes]:
+    """A lane that holds 0, which is quick to find, or else the least value; and `a` with infinity there."""
+    lane = first_lane(equal(a, 0.0) or equal(a, least(a)))
     return lane, if_below(abs(numbered() - lane), 0.5, np.inf, a)
 
 

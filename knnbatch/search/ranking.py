@@ -8,6 +8,7 @@ from knnbatch.search.compiled import step
 from knnbatch.search.lanes import (
     WIDTH,
     Lanes,
+    aligned_rows,
     below,
     first_lane,
     if_below,
@@ -34,6 +35,21 @@ class Ranking(NamedTuple):
     nearest: np.ndarray  #: The least reduced distances, ascending, behind a row of -infinity.
     points: np.ndarray  #: Their points, as floats, so that they move through the same lanes.
     leaf: np.ndarray  #: The distances of the leaf in hand.
+
+
+def ranking_for(places: int) -> Ranking:
+    """A ranking of at least so many places."""
+    rows = 1 + -(-places // WIDTH)
+    nearest, points, leaf = (part.reshape(-1) for part in aligned_rows(rows, rows, 1))
+    nearest[:WIDTH], points[:] = -np.inf, 0
+    return Ranking(nearest, points, leaf)
+
+
+@step
+def clear(ranking: Ranking) -> None:
+    """Vacate every place."""
+    for row in range(1, len(ranking.nearest) // WIDTH):
+        store(ranking.nearest, row, spread(np.inf))
 
 
 @step

@@ -28,7 +28,7 @@ from knnbatch.search.lanes import (
     store,
     tag_of,
     tagged,
-    without_least,
+    take_nearest,
 )
 from knnbatch.search.tree import Tree
 from knnbatch.search.walk import Ask, Voters
@@ -147,7 +147,7 @@ def _walk(formula: int, ask: Ask, tree: Tree, kit: Kit) -> tuple[int, int]:
                     return candidates, visits
                 level, node = level + 1, node // WIDTH
                 waiting = load(kit.waiting, level)
-            lane, waiting = without_least(waiting)
+            lane, waiting = take_nearest(waiting)
             box = tree.boxes[np.uint64(tree.levels[np.uint64(level)] + node), :, np.uint64(lane)]
             if below(to_box(formula, ask.p, box, kit.queries), reach):
                 break

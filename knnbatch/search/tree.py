@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knnbatch.search.compiled import allocating_kernel, step
-from knnbatch.search.lanes import WIDTH
+from knnbatch.search.lanes import WIDTH, greatest, least, load
 from knnbatch.search.points import distinct, grouped
 
 #: Queries are sorted by their way through this many of the top splits.
@@ -105,12 +105,17 @@ def _split(values: np.ndarray, rows: np.ndarray) -> tuple[np.ndarray, np.ndarray
     while node:  # Depth first, so that small nodes are split while their rows are in the cache.
         stop, middle = min(start + span, len(rows)), start + span // 2
         if span > WIDTH and middle < stop:
-            feature = _widest(values, rows[start:stop], edges[0], edges[1])
-            for at in range(start, stop):
-                keys[at] = values[rows[at], feature]
-            _select(keys[start:stop], rows[start:stop], middle - start)
-            if node < len(split_features):
-                split_features[node], split_values[node] = feature, keys[middle]
+            low, high = start, stop
+            # Rows that tie at the middle are split by another feature, or both halves would span them.
+            for attempt in range(values.shape[1]):
+                feature = _widest(values, rows[low:high], edges[0], edges[1])
+                for at in range(low, high):
+                    keys[at] = values[rows[at], feature]
+                low, high = _select(keys, rows, low, high, middle)
+                if not attempt and node < len(split_features):
+                    split_features[node], split_values[node] = feature, keys[middle]
+                if low == middle:
+                    break
         if span > 2 * WIDTH and start < stop:
             node, span = 2 * node, span // 2
             continue
@@ -142,9 +147,9 @@ def _widest(values: np.ndarray, rows: np.ndarray, sums: np.ndarray, squares: np.
 
 
 @step
-def _select(keys: np.ndarray, rows: np.ndarray, nth: int) -> None:
-    """Quickselect: afterwards no key before `nth` is larger than keys[nth], and none after it smaller."""
-    low, high, seed = 0, len(keys), len(keys)
+def _select(keys: np.ndarray, rows: np.ndarray, low: int, high: int, nth: int) -> tuple[int, int]:
+    """Quickselect in low:high. Returns the stretch that equals keys[nth], after the lesser keys."""
+    seed = high - low
     while high - low > 1:
         seed = (seed * 1103515245 + 12345) & 0x7FFFFFFF
         a, b, c = keys[low], keys[low + (seed * (high - low) >> 31)], keys[high - 1]
@@ -153,8 +158,9 @@ def _select(keys: np.ndarray, rows: np.ndarray, nth: int) -> None:
         if cut == low:  # The pivot is the least key: set aside all its equals, however many there are.
             cut = low + _partition(keys[low:high], rows[low:high], pivot, True)
             if nth < cut:
-                return
+                return low, cut
         low, high = (low, cut) if nth < cut else (cut, high)
+    return low, high
 
 
 @step
@@ -185,14 +191,12 @@ def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             child = min(slot, children - 1)
             box[0, lane] = 0.0 if slot < children else np.inf
             for feature in range(leaves.shape[1]):
-                lows = highs = leaves[child, feature]
                 if level:
-                    below = boxes[levels[level - 1] + child]
-                    lows, highs = below[1 + 2 * feature], below[2 + 2 * feature]
-                low, high = np.inf, -np.inf
-                for at in range(WIDTH):
-                    low, high = min(low, lows[at]), max(high, highs[at])
-                box[1 + 2 * feature, lane], box[2 + 2 * feature, lane] = low, high
+                    row = (levels[level - 1] + child) * len(box) + 1 + 2 * feature
+                    lows, highs = load(boxes, row), load(boxes, row + 1)
+                else:
+                    lows = highs = load(leaves, child * leaves.shape[1] + feature)
+                box[1 + 2 * feature, lane], box[2 + 2 * feature, lane] = least(lows), greatest(highs)
     return boxes, levels[:depth]
 
 

@@ -93,11 +93,11 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
     label_count = inside = at_edge = 0
     for voter in range(len(points)):
         distance, point = distances[voter], points[voter]
-        if distance > radius + slack:
-            if distance > radius + 3 * slack:  # Beyond even the last ties, which come in any order.
+        if distance - radius > slack:
+            if distance - radius > 3 * slack:  # Beyond even the last ties, which come in any order.
                 break
             continue
-        is_inside = distance < radius - slack
+        is_inside = radius - distance > slack
         for tally in range(tallies.starts[point], tallies.starts[point + np.uint32(1)]):
             label, count = tallies.labels[tally], tallies.counts[tally]
             if not count:

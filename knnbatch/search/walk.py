@@ -13,15 +13,13 @@ from knnbatch.search.lanes import (
     below,
     first_lane,
     greatest,
-    if_below,
     least,
     load,
-    numbered,
     spread,
     store,
-    without_least,
+    take_nearest,
 )
-from knnbatch.search.ranking import Ranking, rank
+from knnbatch.search.ranking import Ranking, clear, rank, ranking_for
 from knnbatch.search.tree import Tree
 
 
@@ -37,13 +35,25 @@ class Ask(NamedTuple):
 class Voters(NamedTuple):
     """The points within reach of each of a run of queries; query j has those in starts[j]:starts[j + 1].
 
-    They ascend by distance up to the point that holds the k-th sample. Those that tie with it follow in
-    any order.
+    They ascend by distance up to that of the k-th sample. Those that tie with it from beyond follow in any
+    order.
     """
 
     starts: np.ndarray
     points: np.ndarray
     distances: np.ndarray
+
+
+class Bounds(NamedTuple):
+    """What `brute` has found out beforehand about a run of queries. Any part may be empty."""
+
+    table: np.ndarray  #: (queries, nodes * WIDTH): lower bounds, laid out like the boxes, in their place.
+    slots: np.ndarray  #: (queries, leaves): where `distances` holds a leaf, or -1.
+    distances: np.ndarray  #: (queries, slots, WIDTH): exact and reduced.
+    limits: np.ndarray  #: (queries,): reduced distances that the k-th sample does not exceed.
+
+
+NO_BOUNDS = Bounds(np.empty((0, 0)), np.empty((0, 0), np.int16), np.empty((0, 0, WIDTH)), np.empty(0))
 
 
 class Scratch(NamedTuple):
@@ -53,12 +63,7 @@ class Scratch(NamedTuple):
 
 def scratch_for(tree: Tree, k: int) -> Scratch:
     """Working memory for one thread, with spare places for ties."""
-    rows = 2 + (min(k, tree.point_count) + 2) // WIDTH
-    nearest, points, waiting, leaf = (
-        part.reshape(-1) for part in aligned_rows(rows, rows, len(tree.levels), 1)
-    )
-    nearest[:WIDTH], points[:] = -np.inf, 0
-    return Scratch(Ranking(nearest, points, leaf), waiting)
+    return Scratch(ranking_for(min(k, tree.point_count) + 3), *aligned_rows(len(tree.levels)))
 
 
 @cache
@@ -66,24 +71,19 @@ def searcher(formula: int) -> Any:
     """The search kernel, compiled for one distance formula."""
 
     def search(
-        tree: Tree, ask: Ask, queries: np.ndarray, bounds: np.ndarray, scratch: Scratch, found: Voters
+        tree: Tree, ask: Ask, queries: np.ndarray, bounds: Bounds, scratch: Scratch, found: Voters
     ) -> tuple[int, int]:
-        """Fill `found` while it has room. Returns the number of queries done, and of leaves visited.
-
-        `bounds` is (queries, nodes * WIDTH) from `brute`, to be used in place of the boxes, or empty.
-        """
+        """Fill `found` while it has room. Returns the number of queries done, and of leaves visited."""
         ranking = scratch.ranking
         done = end = visits = found.starts[0] = 0
         for at in range(len(queries)):
             if end + tree.point_count > len(found.points):
                 break
             query = queries[at]
-            for row in range(1, len(ranking.nearest) // WIDTH):
-                store(ranking.nearest, row, spread(np.inf))
-            table = at * (bounds.shape[1] // WIDTH) if len(bounds) else -1
+            clear(ranking)
             reach, gathering = np.inf, False
             while True:
-                end, seen = _walk(formula, ask, tree, query, bounds, table, scratch, found, end, reach)
+                end, seen = _walk(formula, ask, tree, query, bounds, at, scratch, found, end, reach)
                 visits += seen
                 if gathering:
                     break
@@ -113,8 +113,8 @@ def _walk(
     ask: Ask,
     tree: Tree,
     query: np.ndarray,
-    bounds: np.ndarray,
-    table: int,
+    bounds: Bounds,
+    at: int,
     scratch: Scratch,
     found: Voters,
     end: int,
@@ -128,27 +128,33 @@ def _walk(
     k, p, count, top = ask.k, ask.p, tree.point_count, len(tree.levels) - 1
     ranking, gathering = scratch.ranking, reach < np.inf
     edge = ranking.nearest[_kth(tree, k, ranking)] if gathering else np.inf
+    radius = finished(formula, p, len(query), edge) if gathering else np.inf
     # The k-th distinct point bounds the k-th sample. Counting samples pays only where many repeat.
     counting = k > 1 and len(tree.point_of) > 1.5 * count
     kth = WIDTH + min(k, count) - 1
     level, node, ranked, visits, exact_end = top + 1, 0, 0, 0, end
     waiting = spread(np.inf)
+    if len(bounds.limits) and not gathering:
+        reach = widened(p, ask.tolerance, bounds.limits[at])
     while True:
         if level > 0:
             level -= 1
-            if table >= 0:
-                waiting = load(bounds, table + tree.levels[np.uint64(level)] + node)
+            if len(bounds.table):
+                waiting = load(bounds.table[at], tree.levels[level] + node)
             else:
                 waiting = from_box(formula, p, tree.boxes, tree.levels[level] + node, query, query)
             if gathering and ask.bundling:
                 distance = _as_bundle(formula, ask, tree.boxes, tree.levels[level] + node, query, edge)
                 if distance < reach:
                     bundle, waiting = count + tree.levels[level] + node, spread(np.inf)
-                    end, exact_end = _gather(bundle, distance, edge, found, end, exact_end)
+                    exact = finished(formula, p, len(query), distance) == radius
+                    end, exact_end = _gather(bundle, distance, exact, found, end, exact_end)
         else:
             visits += 1
-            distances = to_leaf(formula, p, tree.leaves, node, query)
-            distances = if_below(numbered(), count - node * WIDTH, distances, np.inf)
+            if len(bounds.slots) and bounds.slots[at, node] >= 0:
+                distances = load(bounds.distances[at], bounds.slots[at, node])
+            else:
+                distances = to_leaf(formula, p, tree, node, query)
             near = below(distances, reach)
             if near and gathering:
                 store(ranking.leaf, 0, distances)
@@ -156,31 +162,32 @@ def _walk(
                 while near:
                     lane, near = first_lane(near), near & (near - 1)
                     point, distance = node * WIDTH + lane, ranking.leaf[np.uint64(lane)]
-                    end, exact_end = _gather(point, distance, edge, found, end, exact_end)
+                    exact = distance == edge or finished(formula, p, len(query), distance) == radius
+                    end, exact_end = _gather(point, distance, exact, found, end, exact_end)
             elif near:
                 if k == 1:  # The leaf's nearest point rules out the others before they are ranked.
                     reach = min(reach, widened(p, ask.tolerance, least(distances)))
                 ranked = rank(ranking, distances, reach, node * WIDTH, ranked)
                 distance = ranking.nearest[np.uint64(_kth(tree, k, ranking) if counting else kth)]
-                reach = min(widened(p, ask.tolerance, distance), ranking.nearest[-1])
+                reach = min(reach, widened(p, ask.tolerance, distance), ranking.nearest[-1])
             node //= WIDTH
         while not below(waiting, reach):
             if level == top:
                 return end, visits
             level, node = level + 1, node // WIDTH
             waiting = load(scratch.waiting, level)
-        lane, waiting = without_least(waiting)
+        lane, waiting = take_nearest(waiting)
         store(scratch.waiting, level, waiting)
         node = node * WIDTH + lane
 
 
 @step
 def _gather(
-    point: int, distance: float, edge: float, found: Voters, end: int, exact_end: int
+    point: int, distance: float, exact: bool, found: Voters, end: int, exact_end: int
 ) -> tuple[int, int]:
-    """Append a point that lies at the k-th distance, `edge`, or ties with it from beyond."""
+    """Append a point that lies at exactly the k-th distance, or ties with it from beyond."""
     place = end
-    if distance == edge:  # These complete the k nearest, so they go before the other ties.
+    if exact:  # These complete the k nearest, so they go before the other ties.
         found.points[end], found.distances[end] = found.points[exact_end], found.distances[exact_end]
         place, exact_end = exact_end, exact_end + 1
     found.points[place], found.distances[place] = point, distance
@@ -197,7 +204,7 @@ def _as_bundle(formula: int, ask: Ask, boxes: np.ndarray, node: int, query: np.n
     farthest = greatest(across_boxes(formula, ask.p, boxes, node, query))
     low, high = finished(formula, ask.p, len(query), nearest), finished(formula, ask.p, len(query), farthest)
     radius = finished(formula, ask.p, len(query), edge)
-    all_tie = radius < low and high <= radius + ask.tolerance * radius
+    all_tie = radius < low and high - radius <= ask.tolerance * radius
     return nearest if edge <= nearest and (low == high or all_tie) else np.inf
 
 

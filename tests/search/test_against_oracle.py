@@ -68,6 +68,14 @@ def test_queries_far_outside_the_data(distance, metric, method):
         assert_same_bits(electorate.index.neighbors(queries, k), (answers.distances, answers.rows))
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_the_line_of_the_tolerance_is_drawn_exactly(method):
+    values, labels = -np.arange(600.0)[:, None], np.arange(600) % 3
+    queries = 1e9 * np.arange(1, 400, 7)[:, None] - 1
+    answers = electorate_of(values, labels, method=method).answer(queries, Rule(1))
+    assert_agrees(answers, classify(values, labels, queries, 1))
+
+
 @pytest.mark.parametrize("metric", ["euclidean", "cosine", "inner-product"])
 @pytest.mark.parametrize(
     ("scale", "offset"), [(1, 0), (1e-20, 0), (1e30, 0), (1e-3, 1e6), (np.logspace(-6, 6, 40), 0)]
