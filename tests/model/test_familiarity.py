@@ -35,7 +35,8 @@ def split(rows):
         ([1, 0.001], "weight would fit if multiplied by 1000 (kg for g?)"),
         (
             [10, 0.001],
-            "length would fit if multiplied by 0.1 (mm for cm?), and weight if multiplied by 1000 (kg for g?)",
+            "length would fit if multiplied by 0.1 (mm for cm?), "
+            "and weight if multiplied by 1000 (kg for g?)",
         ),
     ],
 )
@@ -96,7 +97,7 @@ def test_every_metric(metric):
 def test_heavily_repeated_rows_leave_room_between_them():
     grid = np.array([[length, weight] for length in range(20, 26) for weight in range(100, 160, 10)])
     unfamiliar = judge(rows_of(np.repeat(grid, 500, axis=0), np.arange(18_000) % 3), k=5)
-    assert not unfamiliar(grid + [0.5, 5]).any()
+    assert not unfamiliar(grid + np.array([0.5, 5])).any()
     assert unfamiliar(grid * [10.0, 1]).all()
 
 

@@ -88,7 +88,7 @@ def test_covariance_metrics_agree_with_scipy(metric, collinear):
 def test_a_feature_that_is_constant_within_labels_separates_them():
     rows = simulated(300, apart=0)
     rows = rows_of(np.c_[rows.values, rows.labels], rows.labels)
-    answers = rows.classifier(Spec(k=25, metric="within-class")).answer(rows.values + [9, -9, 0])
+    answers = rows.classifier(Spec(k=25, metric="within-class")).answer(rows.values + np.array([9, -9, 0]))
     assert np.array_equal(answers.decisions.winners, rows.labels)
 
 
