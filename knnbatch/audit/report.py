@@ -1,6 +1,7 @@
 """`report`: one self-contained HTML file. It reads only what is published, and never waits for a writer."""
 
 import shlex
+from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
@@ -45,10 +46,10 @@ def write_report(layout: Layout, path: Path) -> Path:
 
 def contents(layout: Layout) -> dict[str, Any]:
     """All that the page shows."""
-    page: dict[str, Any] = {"status": status(layout), "written_at": now(), "name": layout.root.name}
-    page["workspace"] = shlex.quote(str(layout.root))
-    with read_only(layout) as database:
+    page = {"written_at": now(), "name": layout.root.name, "workspace": shlex.quote(str(layout.root))}
+    with read_only(layout) as database, ThreadPoolExecutor(1) as aside:
         excerpt = Excerpt(layout, database)
+        standing = aside.submit(status, layout)  # It reads the whole ledger, while the pictures are drawn.
         models = excerpt.query("FROM models ORDER BY is_live DESC, model_version DESC LIMIT 1")
         model, batches = next(iter(models), None), findings.recent_batches(excerpt)
         specimens = Specimens.of_model(excerpt, model) if model else Specimens.untrained(excerpt)
@@ -65,6 +66,7 @@ def contents(layout: Layout) -> dict[str, Any]:
             "suspects": findings.suspects(excerpt),
             "corrected": findings.corrected(excerpt),
             "realised": findings.realised(excerpt),
+            "status": standing.result(),
         }
 
 

@@ -16,7 +16,7 @@ from knnbatch.model.version import Model, arrays_of
 from knnbatch.store.statements import quoted
 
 #: A model with more samples, or more measurements in all, is stood in for by a draw of its samples.
-_MOST_ROWS, _MOST_CELLS = 1_000_000, 3_000_000
+_MOST_ROWS, _MOST_CELLS = 1_000_000, 4_000_000
 
 
 @dataclass(frozen=True)

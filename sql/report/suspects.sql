@@ -4,10 +4,10 @@ WITH retired AS (
     SELECT sample_id FROM batches JOIN stored.retirements USING (batch_id) WHERE state <> 'dismissed'
 ),
 suspects AS MATERIALIZED (
-    SELECT sample_id, suggested_label, agreement, suspicion
-    FROM stored.reviews
-    JOIN stored.model_samples AS samples USING (sample_id)
-    WHERE suspicion > 0
+    SELECT sample_id, reviews.suggested_label, reviews.suspicion
+    FROM stored.reviews AS reviews
+    JOIN stored.model_samples USING (sample_id)
+    WHERE reviews.suspicion > 0
         AND batch_id IN (SELECT batch_id FROM batches WHERE state = 'published')
         AND sample_id NOT IN (SELECT sample_id FROM retired)
         AND first_sample_id NOT IN (SELECT first_sample_id FROM corrections)
@@ -18,4 +18,4 @@ worst AS (
 SELECT worst.*, source_id, label, source_file, source_row, (SELECT count(*) FROM suspects) AS total
 FROM stored.model_samples
 JOIN worst USING (sample_id)
-ORDER BY suspicion DESC, sample_id
+ORDER BY worst.suspicion DESC, sample_id

@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from reporting import Page, simulated, trained
 
+from knnbatch import Workspace
 from knnbatch.audit import excerpt, findings, specimens
 from knnbatch.audit.plane import Axis, Regions, shown_features
 from knnbatch.audit.report import contents
@@ -136,3 +137,26 @@ def test_a_large_model_is_drawn_from_and_says_so(tmp_path, monkeypatch):
     assert 140 < len(first) < 260
     assert (first.values == second.values).all()
     assert f"a fixed random draw of {len(first)} of its samples" in Page.of(workspace).text
+
+
+@pytest.mark.parametrize("features", [("suspicion", "reason"), ("samples", "entry"), ("Label", "${limit}")])
+def test_features_may_have_the_names_that_the_queries_use(tmp_path, features):
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.ingest(simulated(90, features), id="id", label="species", features=features)
+    workspace.train(4)
+    workspace.score(simulated(40, features, seed=1, prefix="n").drop_columns("species"))
+    page = contents(workspace.layout)
+    assert tuple(axis["name"] for axis in page["pictures"]["axes"]) == features
+    assert page["pictures"]["new"] == 40
+    assert page["suspects"]
+    assert page["doubts"]["top"]
+
+
+def test_the_two_feature_view_of_real_fish_mostly_agrees_with_the_model(tmp_path, real_data):
+    workspace = Workspace(tmp_path / "workspace")
+    workspace.ingest(real_data / "fish_market.csv")
+    workspace.train()
+    page = contents(workspace.layout)
+    assert page["voters"] is None
+    assert page["pictures"]["hidden_features"] == 4
+    assert page["pictures"]["regions"]["agreement"] > 0.7
