@@ -138,7 +138,7 @@ class Index:
         if self._method != "auto":
             return self._method == "squads"
         # A squad ranks k points, where a query alone would stop at the few that hold k samples.
-        if k > (16 if len(self) > 2 * self.tree.point_count else 256):
+        if k > (16 if len(self) > 2 * self.tree.point_count else 400):
             return False
         return queries >= 256 + 2 * min(features, 8) * leaves and (features <= 6 or leaves <= 128)
 

@@ -80,9 +80,8 @@ def _list(
                     distances[listed + offset], rows[listed + offset] = distance, tree.members[first + offset]
         else:
             count = min(_rank_rows(tree, found.points[voter:after], room, ranking), room)
-            for offset in range(count):
-                distances[listed + offset] = distance
-                rows[listed + offset] = ranking.nearest[np.uint64(WIDTH) + offset]
+            for place in range(listed, listed + count):
+                distances[place], rows[place] = distance, ranking.nearest[np.uint64(WIDTH) + place - listed]
         voter, listed = after, listed + count
 
 

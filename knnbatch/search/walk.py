@@ -129,8 +129,8 @@ def _walk(
     ranking, gathering = scratch.ranking, reach < np.inf
     edge = ranking.nearest[_kth(tree, k, ranking)] if gathering else np.inf
     radius = finished(formula, p, len(query), edge) if gathering else np.inf
-    # The k-th distinct point bounds the k-th sample. Counting samples pays only where many repeat.
-    counting = k > 1 and len(tree.point_of) > 1.5 * count
+    # The k-th distinct point bounds the k-th sample. Where many repeat, it pays to count now and then.
+    recount_at = 0 if k > 1 and len(tree.point_of) > 1.5 * count else count + 1
     kth = WIDTH + min(k, count) - 1
     level, node, ranked, visits, exact_end = top + 1, 0, 0, 0, end
     waiting = spread(np.inf)
@@ -168,7 +168,10 @@ def _walk(
                 if k == 1:  # The leaf's nearest point rules out the others before they are ranked.
                     reach = min(reach, widened(p, ask.tolerance, least(distances)))
                 ranked = rank(ranking, distances, reach, node * WIDTH, ranked)
-                distance = ranking.nearest[np.uint64(_kth(tree, k, ranking) if counting else kth)]
+                distance = ranking.nearest[np.uint64(kth)]
+                if ranked >= recount_at:
+                    distance = ranking.nearest[np.uint64(_kth(tree, k, ranking))]
+                    recount_at = ranked + ranked // 3
                 reach = min(reach, widened(p, ask.tolerance, distance), ranking.nearest[-1])
             node //= WIDTH
         while not below(waiting, reach):
