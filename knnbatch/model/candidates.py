@@ -29,7 +29,8 @@ def default(options: Options, samples: int) -> Spec:
 def spaces(rows: Rows, options: Options) -> list[Spec]:
     """One setting for each way of measuring distance. Their k and votes are the default's."""
     options, first = plain(options), default(options, len(rows))
-    if first.metric in UNSCALED_METRICS:  # A scaler or a log would move the zero, on which these depend.
+    # Another scaler or a log would move the zero, on which these depend.
+    if first.metric in ("cosine", "inner-product", *UNSCALED_METRICS):
         return [first]
     features = rows.values.shape[1]
     shapes = [("euclidean", "standard"), ("manhattan", "standard")]

@@ -29,7 +29,7 @@ METRICS: tuple[str, ...] = get_args(MetricName)
 #: Euclidean distance after a linear map that comes from a covariance.
 COVARIANCE_METRICS = ("mahalanobis", "within-class")
 #: These compare values as they are, so they get no scaler unless one is asked for.
-UNSCALED_METRICS = ("cosine", "inner-product", "hamming", "jaccard")
+UNSCALED_METRICS = ("hamming", "jaccard")
 
 
 @dataclass(frozen=True)

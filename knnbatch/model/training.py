@@ -6,12 +6,11 @@ from knnbatch.errors import KnnbatchError
 from knnbatch.model import records, registry
 from knnbatch.model.evaluation import choose
 from knnbatch.model.familiarity import Familiarity
-from knnbatch.model.options import Options
+from knnbatch.model.options import Options, plain
 from knnbatch.model.rows import UnusableRow
 from knnbatch.model.suspects import review
 from knnbatch.model.trained import Trained
 from knnbatch.model.training_set import TrainingSet
-from knnbatch.model.tuning import tune
 from knnbatch.model.version import Model
 from knnbatch.monitor import Monitor
 from knnbatch.store.files import storage_faults
@@ -46,11 +45,7 @@ def train(store: Store, options: Options, monitor: Monitor, *, promote: bool = T
 def _version(store: Store, data: TrainingSet, number: int, options: Options, monitor: Monitor) -> int:
     """The number of the version with this recipe, which is made if there is none."""
     rows, threads = data.rows, cores()
-    # With k given, the options that spell out a default are the same settings as those that leave it out.
-    settings = (
-        (tune(rows, options).spec, options.seed) if options.k else options.model_dump(exclude={"group"})
-    )
-    recipe = data.recipe(repr(settings))
+    recipe = data.recipe(plain(options).model_dump_json(exclude={"group"}))
     if known := store.value("SELECT model_version FROM models WHERE recipe = $recipe", recipe=recipe):
         return known
 
@@ -86,7 +81,7 @@ def _version(store: Store, data: TrainingSet, number: int, options: Options, mon
 def _offer(store: Store, number: int, options: Options) -> str | None:
     """Someone who asks for other settings than the live ones means to have them. A retraining is guarded."""
     configured = store.settings.training
-    is_guarded = options in (configured, registry.live_options(store, configured))
+    is_guarded = options == configured or plain(options) == plain(registry.live_options(store, configured))
     is_balanced = options.target == "balanced-accuracy"
     return registry.offer(
         store, registry.version(store, number), is_guarded=is_guarded, is_balanced=is_balanced

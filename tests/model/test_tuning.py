@@ -26,8 +26,8 @@ def chosen_score(tuning):
         ({"k": 3, "p": 3}, Spec(3, "minkowski", 3)),
         ({"k": 3, "p": 1}, Spec(3, "manhattan")),
         ({"k": 3, "metric": "jaccard"}, Spec(3, "jaccard", scaler="none")),
-        ({"k": 3, "metric": "cosine"}, Spec(3, "cosine", scaler="none")),
-        ({"k": 3, "metric": "cosine", "scaler": "standard"}, Spec(3, "cosine")),
+        ({"k": 3, "metric": "cosine", "scaler": "none"}, Spec(3, "cosine", scaler="none")),
+        ({"k": 3, "metric": "cosine"}, Spec(3, "cosine")),
         ({"k": 50, "log": True, "balanced": True}, Spec(k=50, log=True, balanced=True)),
     ],
 )
@@ -62,8 +62,8 @@ def test_options_that_mean_the_same_have_one_spelling():
 @pytest.mark.parametrize(
     ("row", "given", "reason"),
     [
-        ([0, 0], {"metric": "cosine"}, "zero vector"),
-        ([0, 0], {"metric": "cosine", "k": 1}, "zero vector"),
+        ([0, 0], {"metric": "cosine", "scaler": "none"}, "zero vector"),
+        ([0, 0], {"metric": "cosine", "scaler": "none", "k": 1}, "zero vector"),
         ([1e200, 1], {}, "too large"),
         ([1e12, 1], {"p": 30, "scaler": "none"}, "too large"),
     ],
