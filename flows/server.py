@@ -8,6 +8,7 @@ import threading
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from typing import Any
 
 import httpx
 from filelock import FileLock
@@ -26,7 +27,8 @@ def api(port: int | None = None) -> Iterator[str]:
         _check(configured)
         yield configured
         return
-    no_pages = {} if port else {PREFECT_UI_URL: ""}
+    # A temporary server has no pages for the log to point at.
+    no_pages: dict[Any, str] = {} if port else {PREFECT_UI_URL: ""}
     with _own_server(port) as url, temporary_settings({PREFECT_API_URL: url, **no_pages}):
         yield url
 

@@ -11,25 +11,21 @@ from knnbatch.store.statements import quoted, statement
 from knnbatch.store.writer import Store
 
 _FEWEST_ROWS = 10
+_SAMPLE_ROWS, _CAUSE_ROWS = 10_000, 2000
 
 
 class Sample(NamedTuple):
-    """Distinct rows of a relation, and how often each occurs."""
-
     values: np.ndarray
     labels: np.ndarray
-    copies: np.ndarray
 
 
-def sample_of(
-    store: Store, rows: str, features: Sequence[str], label: str = "NULL", limit: int = 2000
-) -> Sample:
+def sample_of(store: Store, rows: str, features: Sequence[str], label: str = "NULL") -> Sample:
     """Draw from the relation `rows`."""
     names = quoted(*map(stored_name, features))
-    query = statement("batches/sample", rows=rows, features=names, label=label, limit=str(limit))
+    query = statement("batches/sample", rows=rows, features=names, label=label, limit=str(_SAMPLE_ROWS))
     drawn = store.database.sql(query).to_arrow_table()
     values = drawn["measurements"].combine_chunks().flatten().to_numpy().reshape(-1, len(features))
-    return Sample(values.copy(), drawn["label"].to_numpy(), drawn["copies"].to_numpy())
+    return Sample(values.copy(), drawn["label"].to_numpy())
 
 
 def is_mostly(unfamiliar: int, rows: int) -> bool:
@@ -41,7 +37,7 @@ def cause(model: Model, values: np.ndarray) -> str | None:
     """A sentence on what is probably wrong with these rows, if some simple repair makes them fit."""
     from knnbatch.model.causes import likely_cause
 
-    found = likely_cause(values, model.features, model.unfamiliar)
+    found = likely_cause(values[:_CAUSE_ROWS], model.features, model.unfamiliar)
     if not found:
         return None
     if not found.factors:

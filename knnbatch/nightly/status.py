@@ -68,11 +68,11 @@ def status(layout: Layout) -> Status:
 
 
 def _run_troubles(layout: Layout, journal: Journal, files_wait: bool) -> list[str]:
+    patience = timedelta(hours=settings.load(layout.settings).nightly.overdue_hours)
     if not journal.started_at:
         return []
     if not journal.finished_at and not _is_being_written(layout):
         return [f"The nightly run of {_when(journal.started_at)} did not finish. Run `knnbatch nightly`."]
-    patience = timedelta(hours=settings.load(layout.settings).nightly.overdue_hours)
     if files_wait and datetime.now(UTC) - journal.started_at > patience:
         return [f"Files wait, and the last nightly run was at {_when(journal.started_at)}. Is it scheduled?"]
     return [f"In the last nightly run: {fault}" for fault in journal.faults]

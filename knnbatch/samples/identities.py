@@ -18,6 +18,11 @@ class Identities:
     entry: Batch
     features: Sequence[str]
 
+    @property
+    def added_rows(self) -> str:
+        """SQL for the rows that are new. A season's file that comes again is judged by these alone."""
+        return f"({self._statement('added_rows')})"
+
     def check_known_ids(self, update: bool) -> None:
         self.store.database.execute(self._statement("known_ids", is_update=str(update)))
 

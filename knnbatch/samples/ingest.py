@@ -67,7 +67,7 @@ def _hold(intake: Intake, identities: Identities, mapping: Mapping, profile: Pro
         return None
     holds = [intake.resend_hold(profile, bool(mapping.id), "incoming")]
     if mapping.features and not request.accept:
-        holds.append(strange_values_hold(store, mapping.features, intake.entry["replaces"]))
+        holds.append(strange_values_hold(store, mapping.features, identities.added_rows))
     if any(holds):
         return " ".join(filter(None, holds))
     if mapping.id:

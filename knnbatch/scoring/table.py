@@ -1,4 +1,4 @@
-"""Answers as a Parquet file of predictions. Writing costs as much as searching, so each encoding is chosen."""
+"""Answers as a Parquet file of predictions. Writing costs as much as searching, so encodings matter."""
 
 from pathlib import Path
 from typing import Any

@@ -1,9 +1,5 @@
--- One row per sampled point and label of a relation. Which they are does not depend on the order of its rows.
-WITH points AS (
-    SELECT list_value(${features}) AS measurements, ${label} AS label FROM ${rows}
-)
-SELECT measurements, label, count(*) AS copies
-FROM points
-GROUP BY measurements, label
-ORDER BY hash(measurements, label), measurements, label
+-- One row per sampled row of a relation: its measurements as a list, and its label.
+SELECT list_value(${features}) AS measurements, ${label} AS label
+FROM ${rows}
+ORDER BY hash(source_row, ${features})
 LIMIT ${limit}

@@ -93,3 +93,9 @@ def test_known_labels_with_strange_values_are_held_but_a_new_species_is_not(user
     )
     user.runs("ingest", path, "--accept")
     assert user.value("SELECT count(*) FROM training_samples") == 83
+
+
+def test_a_longer_copy_is_judged_by_its_new_rows(trained):
+    path = trained.saves(FISH.name, LABELED, [*FISH_ROWS, *smelt(10)])
+    assert '"length" = 0.1' in trained.is_refused("ingest", path)
+    assert trained.column("SELECT state FROM batches") == ["published", "held"]
