@@ -84,9 +84,9 @@ def test_explain_shows_an_old_answer_as_it_was(misled):
     misled.runs("train", "--k", 3)
     found = misled.json("explain", "A")
     assert found == misled.json("explain", "--file", misled.folder / "q.csv", "--row", 1)
-    stored = "SELECT model_version, vote_fractions, neighbor_ids, neighbor_distances FROM predictions WHERE source_id = 'A'"
+    stored = "SELECT model_version, vote_fractions, neighbor_ids, neighbor_distances FROM predictions"
     voters = found["voters"]
-    assert misled.rows(stored) == [
+    assert misled.rows(f"{stored} WHERE source_id = 'A'") == [
         (
             found["model_version"],
             found["vote_fractions"],

@@ -40,7 +40,7 @@ while not select.select([sys.stdin], [], [], 0.01)[0]:
         count, distinct, batches = session.sql(
             f"SELECT count(*), count(DISTINCT source_id), count(DISTINCT batch_id) FROM {{view}}"
         ).fetchall()[0]
-        assert count == distinct >= seen[view] and count % {ROWS} == 0 and batches <= 1, (view, count, batches)
+        assert count == distinct >= seen[view] and count % {ROWS} == 0 and batches <= 1, (view, count)
         seen[view] = count
     assert session.sql("SELECT count(*) FROM models WHERE is_live").fetchall()[0][0] <= 1
     queries += 1

@@ -230,4 +230,12 @@ def test_prefect_yaml_gives_the_deployments_to_a_work_pool(wheel, trained, tmp_p
             assert (
                 ran := prefect("deployment", "run", "knnbatch-nightly/nightly", "--watch")
             ).returncode == 0, ran
+        with running(wheel.knnbatch, "serve", stdout=subprocess.PIPE, **options) as serve:
+            assert url.encode() in serve.stdout.readline() + serve.stdout.readline()
     assert trained.value("SELECT predicted_label FROM predictions") == "Bream"
+
+
+def test_a_configured_server_that_does_not_answer_gets_a_message(wheel, user):
+    url = f"http://127.0.0.1:{free_port()}/api"
+    ran = wheel.run(wheel.knnbatch, "serve", cwd=user.folder, PREFECT_API_URL=url)
+    assert ran.returncode == 1 and f"{url}, does not answer" in ran.stderr and "Traceback" not in ran.stderr

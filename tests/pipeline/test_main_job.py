@@ -186,8 +186,10 @@ def test_row_numbers_run_through_chunks_and_rejects(trained):
     ]
     assert trained.column("SELECT source_row FROM rejects ORDER BY 1") == list(range(7, 201, 7))
     weights = np.array([row[2] for row in rows if row[2]])
-    summary = "SELECT mean, stddev, min, training_mean FROM batch_features WHERE batch_id = 2 AND feature = 'weight'"
-    assert trained.rows(summary) == [pytest.approx((weights.mean(), weights.std(), 501, 444.5))]
+    summary = "SELECT mean, stddev, min, training_mean FROM batch_features WHERE batch_id = 2"
+    assert trained.rows(f"{summary} AND feature = 'weight'") == [
+        pytest.approx((weights.mean(), weights.std(), 501, 444.5))
+    ]
 
 
 def test_gzip_and_parquet_give_what_csv_gives(trained):
@@ -253,7 +255,7 @@ def test_refusals_before_there_is_a_model(user):
 def test_one_bad_file_does_not_stop_the_others(trained):
     good = trained.saves("good.csv", "length,weight / 30,600")
     useless = trained.saves("useless.csv", "length,weight / 30,UNK")
-    with pytest.raises(DeliveryError, match="gone.csv") as raised:
+    with pytest.raises(DeliveryError, match=r"gone\.csv") as raised:
         trained.workspace.score(trained.folder / "gone.csv", useless, good)
     assert [outcome.state for outcome in raised.value.outcomes] == ["failed", "failed", "published"]
     assert trained.column("SELECT source_file FROM predictions") == ["good.csv"]

@@ -41,8 +41,8 @@ def test_a_tuned_model_shows_its_trials_and_its_evaluation(lake):
         f"{chosen} models WHERE model_version = 2"
     )
     assert lake.value("SELECT count(DISTINCT k) FROM tuning_trials") > 5
-    right = "SELECT sum(count) FILTER (label = predicted_label) / sum(count) FROM confusion_matrix WHERE model_version = 2"
-    assert lake.value(right) == pytest.approx(
+    right = "SELECT sum(count) FILTER (label = predicted_label) / sum(count) FROM confusion_matrix"
+    assert lake.value(f"{right} WHERE model_version = 2") == pytest.approx(
         lake.value("SELECT accuracy FROM models WHERE model_version = 2")
     )
     assert lake.column("SELECT support FROM label_metrics WHERE model_version = 2") == [50, 50, 50]
