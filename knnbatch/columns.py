@@ -5,7 +5,7 @@ _OURS = frozenset(
         *("entry", "batch_id", "source_file", "source_row", "source_id", "sample_id", "first_sample_id"),
         *("label", "ingested_label", "model_version", "predicted_label", "vote_fraction", "vote_fractions"),
         *("neighbor_ids", "neighbor_distances", "voter_count", "is_tie", "is_unfamiliar", "scored_at"),
-        *("review_rank", "review_reason", "vote_margin"),
+        *("review_rank", "review_order", "review_reason", "vote_margin"),
     }
 )
 

@@ -119,16 +119,14 @@ class Workspace:
         from knnbatch.store.writer import writing
 
         with writing(self.layout) as store:
-            night = NightlyRun(store, self._monitor, dask_address).run()
-            self._monitor.step("report", self.report, repeatable=True)
-        return night
+            return NightlyRun(store, self._monitor, dask_address).run()
 
     def status(self) -> "Status":
         """The live model, the last good run, and what needs a person."""
         from knnbatch.nightly.status import status
 
-        with storage_faults():
-            return status(self._existing())
+        with self._reading() as views:
+            return status(self.layout, views)
 
     def promote(self, version: int, reason: str | None = None) -> str:
         """Make a version live."""
@@ -187,15 +185,15 @@ class Workspace:
         from knnbatch.audit.explain import explain
 
         place = {"source_id": source_id, "source_file": file, "source_row": row, "batch_id": batch}
-        with storage_faults():
-            return explain(self._existing(), values, model, max(limit, 0), **place)
+        with self._reading() as views:
+            return explain(self.layout, views, values, model, max(limit, 0), **place)
 
     def report(self, path: str | os.PathLike[str] | None = None) -> Path:
         """Write the report as one HTML file, by default report.html in the workspace."""
         from knnbatch.audit.report import write_report
 
-        with storage_faults():
-            return write_report(self._existing(), Path(path or self.layout.report))
+        with self._reading() as views:
+            return write_report(self.layout, views, Path(path or self.layout.report))
 
     def _existing(self) -> Layout:
         if not self.layout.exists():
@@ -204,6 +202,11 @@ class Workspace:
                 "`knnbatch ingest FILE` and `knnbatch train`, or name the workspace with --workspace."
             )
         return self.layout
+
+    @contextmanager
+    def _reading(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        with storage_faults(), read_only(self._existing()) as views:
+            yield views
 
     @contextmanager
     def _writing(self) -> "Iterator[Store]":

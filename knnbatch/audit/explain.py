@@ -12,30 +12,33 @@ from knnbatch.model import registry
 from knnbatch.model.version import Model
 from knnbatch.search.election import Ballots
 from knnbatch.store.layout import Layout
-from knnbatch.store.skeleton import read_only
 from knnbatch.store.statements import quoted, records, statement
 from knnbatch.store.views import files_in, parquet
 
 
 def explain(
-    layout: Layout, typed: Typed | None, version: int | None, limit: int, **asked: Any
+    layout: Layout,
+    views: duckdb.DuckDBPyConnection,
+    typed: Typed | None,
+    version: int | None,
+    limit: int,
+    **asked: Any,
 ) -> dict[str, Any]:
     """`asked` picks a scored row, unless measurements are typed. At most `limit` voters are named."""
     names_a_row = asked["source_id"] is not None or asked["source_row"] is not None
     if (typed is not None) == names_a_row:
         raise KnnbatchError("Say what to explain: an id, or --file and --row, or measurements as NAME=VALUE.")
-    with read_only(layout) as database:
-        record = registry.pick(records(database.execute("FROM models")), version)
-        features, row = record["features"], None
-        if typed is None:
-            row = scored_row(database, features, model_version=version, **asked)
-        values = np.array([row.pop("measurements") if row else typed_row(typed or (), features)])
-        model = Model.load(layout.folder("models", row["model_version"] if row else record["model_version"]))
-        for reason in model.faults(values):
-            raise KnnbatchError(f"These measurements cannot be scored: {reason}.")
-        classifier = model.classifier
-        ballots = classifier.electorate.voters(classifier.transform.apply(values)[0], classifier.spec.rule)
-        voters = _voters(database, layout, model, ballots, limit)
+    record = registry.pick(records(views.execute("FROM models")), version)
+    features, row = record["features"], None
+    if typed is None:
+        row = scored_row(views, features, model_version=version, **asked)
+    values = np.array([row.pop("measurements") if row else typed_row(typed or (), features)])
+    model = Model.load(layout.folder("models", row["model_version"] if row else record["model_version"]))
+    for reason in model.faults(values):
+        raise KnnbatchError(f"These measurements cannot be scored: {reason}.")
+    classifier = model.classifier
+    ballots = classifier.electorate.voters(classifier.transform.apply(values)[0], classifier.spec.rule)
+    voters = _voters(views, layout, model, ballots, limit)
 
     answers = classifier.answer(values)
     decisions, fractions = answers.decisions, answers.fractions
@@ -65,7 +68,7 @@ def explain(
 
 
 def _voters(
-    database: duckdb.DuckDBPyConnection, layout: Layout, model: Model, ballots: Ballots, limit: int
+    views: duckdb.DuckDBPyConnection, layout: Layout, model: Model, ballots: Ballots, limit: int
 ) -> list[dict[str, Any]]:
     ids = model.sample_ids[ballots.rows[:limit]].tolist()
     query = statement(
@@ -74,7 +77,7 @@ def _voters(
         features=quoted(*map(stored_name, model.features)),
         ids=f"{ids}::BIGINT[]",
     )
-    samples = {sample["sample_id"]: sample for sample in records(database.execute(query))}
+    samples = {sample["sample_id"]: sample for sample in records(views.execute(query))}
     return [
         {
             "rank": at + 1,

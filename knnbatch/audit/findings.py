@@ -39,11 +39,7 @@ def doubts(excerpt: Excerpt) -> dict[str, Any]:
 
 def suspects(excerpt: Excerpt) -> list[Record]:
     newest = excerpt.column("SELECT model_version FROM models ORDER BY 1 DESC LIMIT 1")
-    for table in ("reviews", "model_samples"):
-        excerpt.narrow(table, newest)
-    # What was retired before that training is not in the model.
-    since = "kind = 'labeled' AND recorded_at > (SELECT max(trained_at) FROM models)"
-    excerpt.narrow("retirements", excerpt.column(f"SELECT entry FROM batches WHERE {since}"))
+    excerpt.narrow("reviews", newest)
     return excerpt.rows("suspects", limit=_TOP)
 
 
@@ -65,7 +61,5 @@ def realised(excerpt: Excerpt) -> dict[str, Any]:
     excerpt.keep("stored.predictions", excerpt.text("judged_predictions", predictions=files, step=step))
     if not excerpt.column("SELECT 1 FROM stored.predictions LIMIT 1"):
         return found
-    labeled = excerpt.column("SELECT entry FROM stored.entries WHERE kind = 'labeled'")
-    excerpt.narrow("retirements", labeled)
-    excerpt.keep("stored.samples", excerpt.text("judged_samples", samples=excerpt.files("samples", labeled)))
+    excerpt.keep("stored.samples", excerpt.text("judged_samples"))
     return found | {"versions": excerpt.rows("realised", limit=_TOP)}

@@ -1,13 +1,13 @@
 """`report`: one self-contained HTML file. It reads only what is published, and never waits for a writer."""
 
 import shlex
-from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 from importlib.resources import files
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+import duckdb
 from jinja2 import Environment, FunctionLoader, StrictUndefined
 
 from knnbatch.audit import findings
@@ -21,19 +21,20 @@ from knnbatch.nightly.status import status
 from knnbatch.store.files import move_synced
 from knnbatch.store.layout import Layout
 from knnbatch.store.schemas import now
-from knnbatch.store.skeleton import read_only
 
 
-def write_report(layout: Layout, path: Path) -> Path:
-    """Replace the file at `path` in one step. Of two reports written at once, one stays, whole."""
+def write_report(
+    layout: Layout, views: duckdb.DuckDBPyConnection, path: Path, drafts: Path | None = None
+) -> Path:
+    """Replace the file at `path` in one step. The views are used up: it redefines them."""
     path = path.expanduser()
     try:
         target = _target(path)
     except (OSError, RuntimeError) as error:
         raise KnnbatchError(f"The report cannot go to {path}: {error}. Name another file.") from error
-    page = _templates().get_template("report.html").render(contents(layout))
+    page = _templates().get_template("report.html").render(contents(layout, views))
     try:
-        with TemporaryDirectory(prefix=".report-", dir=target.parent) as folder:
+        with TemporaryDirectory(prefix=".report-", dir=drafts or target.parent) as folder:
             draft = Path(folder, "draft")
             draft.write_text(page, encoding="utf-8", errors="replace")
             move_synced(draft, target)
@@ -44,30 +45,30 @@ def write_report(layout: Layout, path: Path) -> Path:
     return path
 
 
-def contents(layout: Layout) -> dict[str, Any]:
+def contents(layout: Layout, views: duckdb.DuckDBPyConnection) -> dict[str, Any]:
     """All that the page shows."""
-    page = {"written_at": now(), "name": layout.root.name, "workspace": shlex.quote(str(layout.root))}
-    with read_only(layout) as database, ThreadPoolExecutor(1) as aside:
-        excerpt = Excerpt(layout, database)
-        standing = aside.submit(status, layout)  # It reads the whole ledger, while the pictures are drawn.
-        models = excerpt.query("FROM models ORDER BY is_live DESC, model_version DESC LIMIT 1")
-        model, batches = next(iter(models), None), findings.recent_batches(excerpt)
-        specimens = Specimens.of_model(excerpt, model) if model else Specimens.untrained(excerpt)
-        return page | {
-            "totals": excerpt.totals,
-            "recent": excerpt.recent,
-            "batches": batches,
-            "model": model and model | {"settings": str(spec_of(model))},
-            "voters": len(specimens) if specimens and not specimens.is_whole else None,
-            "pictures": specimens and pictures(excerpt, specimens),
-            "quality": model and specimens and quality(excerpt, model, specimens),
-            "rejects": findings.rejects(excerpt, batches),
-            "doubts": findings.doubts(excerpt),
-            "suspects": findings.suspects(excerpt),
-            "corrected": findings.corrected(excerpt),
-            "realised": findings.realised(excerpt),
-            "status": standing.result(),
-        }
+    excerpt = Excerpt(layout, views)
+    models = excerpt.query("FROM models ORDER BY is_live DESC, model_version DESC LIMIT 1")
+    model, batches = next(iter(models), None), findings.recent_batches(excerpt)
+    specimens = Specimens.of_model(excerpt, model) if model else Specimens.untrained(excerpt)
+    return {
+        "written_at": now(),
+        "name": layout.root.name,
+        "workspace": shlex.quote(str(layout.root)),
+        "status": status(layout, views),
+        "totals": excerpt.totals,
+        "recent": excerpt.recent,
+        "batches": batches,
+        "model": model and model | {"settings": str(spec_of(model))},
+        "voters": len(specimens) if specimens and not specimens.is_whole else None,
+        "pictures": specimens and pictures(excerpt, specimens),
+        "quality": model and specimens and quality(excerpt, model, specimens),
+        "rejects": findings.rejects(excerpt, batches),
+        "doubts": findings.doubts(excerpt),
+        "suspects": findings.suspects(excerpt),
+        "corrected": findings.corrected(excerpt),
+        "realised": findings.realised(excerpt),
+    }
 
 
 def _target(path: Path) -> Path:

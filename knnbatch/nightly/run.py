@@ -5,16 +5,19 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import partial
 
+from knnbatch.audit.report import write_report
 from knnbatch.batches.outcome import Outcome, Request
 from knnbatch.errors import KnnbatchError
 from knnbatch.model import registry
 from knnbatch.model.trained import Trained
+from knnbatch.model.training import train
 from knnbatch.monitor import Monitor
 from knnbatch.nightly import inbox
 from knnbatch.nightly.journal import Journal, Seen
 from knnbatch.reading.sources import Source
 from knnbatch.samples.ingest import ingest
 from knnbatch.scoring.score import Scorer
+from knnbatch.store.files import storage_faults
 from knnbatch.store.schemas import now
 from knnbatch.store.statements import statement
 from knnbatch.store.writer import Store
@@ -59,6 +62,7 @@ class NightlyRun:
         journal.finished_at = now()
         journal.last_good_run = journal.last_good_run if night.problems else journal.finished_at
         journal.save(layout)
+        self._monitor.step("report", self._report, repeatable=True)
         return night
 
     def _ready_letters(self) -> list[inbox.Letter]:
@@ -106,8 +110,6 @@ class NightlyRun:
         mark = _digest(*changes, store.settings.training.model_dump(exclude_unset=True))
         if mark == self._journal.trained_on or not store.value("SELECT count(*) FROM stored.samples"):
             return
-        from knnbatch.model.training import train
-
         try:
             trained = train(store, registry.live_options(store, store.settings.training), self._monitor)
         except KnnbatchError as error:
@@ -130,6 +132,11 @@ class NightlyRun:
             )
         if not self._journal.faults:
             store.clear_staging()
+
+    def _report(self) -> None:
+        layout = self._store.layout
+        with storage_faults(), self._store.spare_views() as views:
+            write_report(layout, views, layout.report, layout.staging)
 
     def _circumstances(self) -> str:
         version = (registry.live(self._store) or {}).get("model_version")

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+import duckdb
 from filelock import FileLock
 
 from knnbatch import settings
@@ -11,7 +12,6 @@ from knnbatch.model.trained import spec_of
 from knnbatch.nightly import inbox
 from knnbatch.nightly.journal import Journal
 from knnbatch.store.layout import Layout
-from knnbatch.store.skeleton import read_only
 from knnbatch.store.statements import records, statement
 
 
@@ -41,11 +41,10 @@ class Status:
         return "\n".join(lines)
 
 
-def status(layout: Layout) -> Status:
+def status(layout: Layout, views: duckdb.DuckDBPyConnection) -> Status:
     journal, letters = Journal.load(layout), inbox.listing(layout)
-    with read_only(layout) as database:
-        stuck = records(database.execute(statement("audit/stuck_batches")))
-        models = records(database.execute(statement("audit/model_standing")))
+    stuck = records(views.execute(statement("audit/stuck_batches")))
+    models = records(views.execute(statement("audit/model_standing")))
     # Taking a file out of the inbox is one way to deal with it.
     present = {None, *(letter.name for letter in letters)}
     stuck = [batch for batch in stuck if batch["inbox_path"] in present]

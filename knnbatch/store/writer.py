@@ -49,6 +49,14 @@ class Store:
             mirror.reconcile(self._database, self.layout)
             self._is_behind = False
 
+    @contextmanager
+    def spare_views(self) -> Iterator[duckdb.DuckDBPyConnection]:
+        """A copy of the views that may be redefined. It reads the whole ledger from one file."""
+        with self.database.cursor() as spare:
+            spare.execute("ATTACH OR REPLACE ':memory:' AS spare; USE spare")
+            spare.execute(views.script(self.layout.root, mirror.TABLES))
+            yield spare
+
     def records(self, query: str, **parameters: Any) -> list[dict[str, Any]]:
         """The rows of a small query."""
         return records(self.database.execute(query, parameters))

@@ -13,7 +13,7 @@ COUNT = "SELECT count(*) FROM predictions"
 
 @pytest.fixture(autouse=True)
 def without_the_report(monkeypatch):
-    monkeypatch.setattr("knnbatch.Workspace.report", lambda self: None)
+    monkeypatch.setattr("knnbatch.nightly.run.write_report", lambda *_: None)
 
 
 @pytest.fixture

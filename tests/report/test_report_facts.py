@@ -25,7 +25,12 @@ def month(tmp_path_factory):
     workspace.relabel(worst[0][0], exclude=True, reason="blurred")
     workspace.relabel(worst[1][0], confirm=True, reason="checked")
     workspace.ingest(catches[0].slice(0, 120), catches[1].slice(0, 50))
-    return workspace, contents(workspace.layout)
+    return workspace, shown(workspace)
+
+
+def shown(workspace):
+    with workspace.connect() as views:
+        return contents(workspace.layout, views)
 
 
 def rows(workspace, query):
@@ -49,9 +54,10 @@ def test_the_queue_is_the_top_of_the_view(month, monkeypatch):
     counts = dict(rows(workspace, "SELECT review_reason, count(*) FROM review_queue GROUP BY 1"))
     assert page["doubts"]["counts"] == counts
     monkeypatch.setattr(findings, "_TOP", 1000)
-    top = picked(contents(workspace.layout)["doubts"]["top"], "batch_id", "source_row", "reason")
+    top = picked(shown(workspace)["doubts"]["top"], "batch_id", "source_row", "reason")
     assert top == rows(workspace, "SELECT batch_id, source_row, review_reason FROM review_queue")
     assert {"tie", "unfamiliar"} <= set(counts)
+    assert rows(workspace, "FROM review_queue JOIN batches USING (batch_id) WHERE state = 'dismissed'") == []
 
 
 def test_suspects_are_the_top_of_the_view(month):
@@ -94,7 +100,7 @@ def test_older_predictions_are_not_opened(tmp_path, monkeypatch):
 
 def test_the_curve_of_a_given_k_is_leave_one_out(tmp_path):
     table = simulated(120, labels=("a", "b"))
-    curve = contents(trained(tmp_path, table, k=3, scaler="none").layout)["quality"]["curve"]
+    curve = shown(trained(tmp_path, table, k=3, scaler="none"))["quality"]["curve"]
     values, is_b = np.column_stack([table["x0"], table["x1"]]), np.arange(120) % 2
     others = np.linalg.norm(values[:, None] - values, axis=2).argsort(axis=1)[:, 1:]
     for k in (1, 3, 9, 21):
@@ -103,7 +109,7 @@ def test_the_curve_of_a_given_k_is_leave_one_out(tmp_path):
 
 def test_the_curve_of_a_tuned_model_is_its_trials(tmp_path):
     workspace = trained(tmp_path, simulated(90), k=None)
-    curve = contents(workspace.layout)["quality"]["curve"]
+    curve = shown(workspace)["quality"]["curve"]
     chosen = rows(workspace, "SELECT k, score FROM tuning_trials WHERE is_chosen")
     assert chosen == [(curve["chosen"], curve["scores"][curve["chosen"]])]
     assert not curve["asked"]
@@ -145,7 +151,7 @@ def test_features_may_have_the_names_that_the_queries_use(tmp_path, features):
     workspace.ingest(simulated(90, features), id="id", label="species", features=features)
     workspace.train(4)
     workspace.score(simulated(40, features, seed=1, prefix="n").drop_columns("species"))
-    page = contents(workspace.layout)
+    page = shown(workspace)
     assert tuple(axis["name"] for axis in page["pictures"]["axes"]) == features
     assert page["pictures"]["new"] == 40
     assert page["suspects"]
@@ -156,7 +162,7 @@ def test_the_two_feature_view_of_real_fish_mostly_agrees_with_the_model(tmp_path
     workspace = Workspace(tmp_path / "workspace")
     workspace.ingest(real_data / "fish_market.csv")
     workspace.train()
-    page = contents(workspace.layout)
+    page = shown(workspace)
     assert page["voters"] is None
     assert page["pictures"]["hidden_features"] == 4
     assert page["pictures"]["regions"]["agreement"] > 0.7
