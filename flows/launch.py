@@ -2,6 +2,7 @@
 
 import asyncio
 import shlex
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.resources import files
@@ -70,9 +71,10 @@ def serve(place: Workspace, port: int, say: Say) -> None:
                 entrypoint_type=EntrypointType.MODULE_PATH,
             )
             runner.add_deployment(deployment)
+        # The line is for another terminal, which may not have this environment on its PATH.
         say(
             f"Serving {place.path}. Nightly at {when.cron!r}, {schedule.timezone}. To run it now:\n"
-            f"  DO_NOT_TRACK=1 PREFECT_API_URL={shlex.quote(url)} "
+            f"  DO_NOT_TRACK=1 PREFECT_API_URL={shlex.quote(url)} {shlex.quote(sys.executable)} -m "
             "prefect deployment run knnbatch-nightly/nightly --watch"
         )
         with suppress(KeyboardInterrupt, TerminationSignal):
