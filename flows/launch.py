@@ -9,9 +9,7 @@ from importlib.resources import files
 from typing import Any
 
 from prefect import Flow
-from prefect.events.worker import EventsWorker
 from prefect.exceptions import TerminationSignal
-from prefect.logging.handlers import APILogHandler
 from prefect.runner import Runner
 from prefect.schedules import Cron
 from prefect.types.entrypoint import EntrypointType
@@ -79,7 +77,6 @@ def serve(place: Workspace, port: int, say: Say) -> None:
         )
         with suppress(KeyboardInterrupt, TerminationSignal):
             asyncio.run(runner.start())
-        _flush()
 
 
 @contextmanager
@@ -91,13 +88,4 @@ def _runs(place: Workspace, say: Say) -> Iterator[Callable[..., None]]:
         say(state.message or "")
 
     with api():
-        try:
-            yield run
-        finally:
-            _flush()
-
-
-def _flush() -> None:
-    """Send what Prefect still has queued, while the server is there."""
-    APILogHandler().flush()
-    EventsWorker.drain_all()
+        yield run

@@ -7,7 +7,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from typing import Any
 
 import httpx
@@ -23,14 +23,25 @@ _START_SECONDS, _STOP_SECONDS = 300, 10
 @contextmanager
 def api(port: int | None = None) -> Iterator[str]:
     """The URL of the configured server, else of our own: a full one on `port`, or a temporary one."""
-    if configured := get_current_settings().api.url:
-        _check(configured)
-        yield configured
-        return
-    # A temporary server has no pages for the log to point at.
-    no_pages: dict[Any, str] = {} if port else {PREFECT_UI_URL: ""}
-    with _own_server(port) as url, temporary_settings({PREFECT_API_URL: url, **no_pages}):
+    with ExitStack() as stack:
+        if url := get_current_settings().api.url:
+            _check(url)
+        else:
+            url = stack.enter_context(_own_server(port))
+            # A temporary server has no pages for the log to point at.
+            no_pages: dict[Any, str] = {} if port else {PREFECT_UI_URL: ""}
+            stack.enter_context(temporary_settings({PREFECT_API_URL: url, **no_pages}))
+        stack.callback(_flush)
         yield url
+
+
+def _flush() -> None:
+    """Send what Prefect still has queued, while the server is there."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogHandler
+
+    APILogHandler().flush()
+    EventsWorker.drain_all()
 
 
 def _check(url: str) -> None:
