@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from knnbatch.errors import KnnbatchError
-from knnbatch.search.compiled import allocating_kernel, kernel
+from knnbatch.search.compiled import allocating_kernel, kernel, prefetch
 from knnbatch.search.hearing import Hearings, hear
 from knnbatch.search.index import Index
 from knnbatch.search.listing import list_nearest
@@ -147,6 +147,10 @@ def _decide_into(
 ) -> int:
     end = 0
     for at in range(len(which)):
+        soon = which[min(at + 4, len(which) - 1)]
+        prefetch(out.winners, soon)
+        prefetch(out.fractions, soon)
+        prefetch(out.voter_counts, soon)
         verdict, query = vote(tallies, found, at, rule, desk), np.uint64(which[at])
         out.winners[query], out.fractions[query] = verdict.winner, desk.fractions[verdict.winner]
         out.voter_counts[query], out.ties[query] = verdict.voter_count, verdict.ground > 0
@@ -164,14 +168,20 @@ def _in_asked_order(
     """Rearrange fractions from the order of the search to the order in which the queries were asked."""
     spans, end = np.empty((len(order), 2), np.int64), 0
     for at in range(len(order)):
-        spans[order[at], 0], spans[order[at], 1] = end, sizes[at]
+        spans[np.uint32(order[at]), 0], spans[np.uint32(order[at]), 1] = end, sizes[at]
         end += sizes[at]
     starts = np.zeros(len(asked) + 1, np.int64)
     for at in range(len(asked)):
-        starts[at + 1] = starts[at] + spans[asked[at], 1]
-    result = Fractions(starts, np.empty(starts[-1], np.int32), np.empty(starts[-1]))
+        starts[at + 1] = starts[at] + spans[np.uint32(asked[at]), 1]
+    new_labels, new_values = np.empty(starts[-1] + 4, np.int32), np.empty(starts[-1] + 4)
     for at in range(len(asked)):
-        shift = spans[asked[at], 0] - starts[at]
-        for place in range(starts[at], starts[at + 1]):
-            result.labels[place], result.values[place] = labels[place + shift], values[place + shift]
-    return result
+        soon = spans[np.uint32(asked[min(at + 16, len(asked) - 1)]), 0]
+        prefetch(labels, soon)
+        prefetch(values, soon)
+        shift = spans[np.uint32(asked[at]), 0] - starts[at]
+        # Copying in fours is quicker than stopping at each count. The next query overwrites the surplus.
+        for four in range(starts[at], starts[at + 1], 4):
+            for ahead in range(4):
+                place, source = np.uint64(four + ahead), np.uint64(min(four + ahead + shift, end - 1))
+                new_labels[place], new_values[place] = labels[source], values[source]
+    return Fractions(starts, new_labels[: starts[-1]], new_values[: starts[-1]])

@@ -7,6 +7,7 @@ the rest. Samples are counted in integers before anything is divided, so their o
 from typing import NamedTuple
 
 import numpy as np
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from knnbatch.search.compiled import allocating_kernel, step
 from knnbatch.search.metrics import TOLERANCE
@@ -88,7 +89,27 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
     """Hold the vote of query `at`. The search may have gone deeper than rule.k."""
     points = found.points[found.starts[at] : found.starts[at + 1]]
     distances = found.distances[found.starts[at] : found.starts[at + 1]]
-    radius, k = radius_of(tallies, found, at, rule)
+    label_count = _count_hands(tallies, points, distances, rule, desk)
+    if label_count:
+        voter_count, radius = rule.k, distances[-1]
+    else:
+        radius, k = radius_of(tallies, found, at, rule)
+        label_count, voter_count = _weigh(tallies, points, distances, radius, k, rule, desk)
+    total = 0.0
+    for label in desk.labels[:label_count]:
+        total += desk.fractions[label]
+    winner, ground = _winner(tallies, desk, label_count)
+    for label in desk.labels[:label_count]:
+        desk.fractions[label] /= total
+        desk.nearest[label] = np.inf
+    return Verdict(winner, ground, label_count, voter_count, radius)
+
+
+@step
+def _weigh(
+    tallies: Tallies, points: np.ndarray, distances: np.ndarray, radius: float, k: int, rule: Rule, desk: Desk
+) -> tuple[int, int]:
+    """Put each label's votes on the desk. Returns the numbers of labels with votes, and of voters."""
     by_distance, slack = rule.by_distance and radius > 0, TOLERANCE * abs(radius)
     label_count = inside = at_edge = 0
     for voter in range(len(points)):
@@ -115,7 +136,6 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
             desk.pending[label] += count
             inside += count
 
-    total = 0.0
     for label in desk.labels[:label_count]:
         whole, shared = float(desk.pending[label]), float(desk.at_edge[label]) * (k - inside)
         if by_distance:
@@ -123,12 +143,35 @@ def vote(tallies: Tallies, found: Voters, at: int, rule: Rule, desk: Desk) -> Ve
         desk.fractions[label] = whole * at_edge + shared
         if rule.balanced:
             desk.fractions[label] /= tallies.sizes[label]
-        total += desk.fractions[label]
-    winner, ground = _winner(tallies, desk, label_count)
-    for label in desk.labels[:label_count]:
-        desk.fractions[label] /= total
-        desk.nearest[label] = np.inf
-    return Verdict(winner, ground, label_count, inside + at_edge, radius)
+    return label_count, inside + at_edge
+
+
+@step
+def _count_hands(tallies: Tallies, points: np.ndarray, distances: np.ndarray, rule: Rule, desk: Desk) -> int:
+    """A shortcut past `_weigh`: k points of one sample each, with no weights, need only be counted.
+
+    Returns the number of labels with votes, or 0 if the shortcut does not apply.
+    """
+    if rule.by_distance or rule.balanced or len(points) != rule.k or len(tallies.sizes) > 64:
+        return 0
+    is_plain, voted = True, np.uint64(0)
+    for point in points:
+        tally = tallies.starts[point]
+        is_plain &= (tallies.starts[point + np.uint32(1)] - tally == 1) & (tallies.counts[tally] == 1)
+        voted |= np.uint64(1) << tallies.labels[tally]
+        desk.fractions[tallies.labels[tally]] = 0.0
+    if not is_plain:
+        return 0
+    radius = distances[-1]
+    for voter in range(len(points) - 1, -1, -1):
+        label, distance = tallies.labels[tallies.starts[points[voter]]], distances[voter]
+        desk.fractions[label] += 1.0
+        desk.nearest[label] = distance if radius - distance > TOLERANCE * abs(radius) else radius
+    label_count = 0
+    while voted:
+        desk.labels[np.uint64(label_count)] = trailing_zeros(voted)
+        voted, label_count = voted & (voted - np.uint64(1)), label_count + 1
+    return label_count
 
 
 @step
