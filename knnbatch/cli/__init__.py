@@ -1,6 +1,5 @@
 """The command line. Exit status: 0 done, 1 refused or failed, 2 wrong usage."""
 
-import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -9,7 +8,7 @@ from typing import Any
 
 from cyclopts import App, CycloptsError, Parameter
 
-from knnbatch.cli import audit, operation, pipeline
+from knnbatch.cli import audit, operation, pipeline, process
 from knnbatch.cli.terminal import notices_on_stderr, say
 from knnbatch.errors import DeliveryError, KnnbatchError
 
@@ -44,12 +43,11 @@ def main() -> None:
     """The console script."""
     for stream in (sys.stdout, sys.stderr):
         stream.reconfigure(encoding="utf-8", errors="backslashreplace")  # type: ignore[union-attr]
-    gc.set_threshold(50_000)  # The libraries load 200,000 objects, and none of them is garbage.
     try:
-        status = run(sys.argv[1:])
+        with process.tuned():
+            status = run(sys.argv[1:])
         sys.stdout.flush()
     except BrokenPipeError:  # As after `| head`.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         status = 1
-    gc.freeze()  # Else Python goes through them all, several times, on its way out.
     sys.exit(status)
