@@ -40,10 +40,14 @@ VIEWS = (
 )
 
 
-def parquet(*patterns: str) -> str:
-    """SQL that reads the files which match, each with its own columns."""
+#: The files of these tables also hold the columns of their input, and matching those up takes time.
+_VARYING = ("samples", "predictions", "model_samples")
+
+
+def parquet(*patterns: str, varying: bool = True) -> str:
+    """SQL that reads the files which match. If `varying`, each may have columns of its own."""
     listed = ", ".join(map(literal, patterns))
-    return f"read_parquet([{listed}], union_by_name = true, hive_partitioning = false)"
+    return f"read_parquet([{listed}], union_by_name = {varying}, hive_partitioning = false)"
 
 
 def files_in(folder: Path, table: str) -> str:
@@ -59,10 +63,11 @@ def script(root: Path | None = None, private: Collection[str] = ()) -> str:
     prefix = f"{glob.escape(str(root))}/" if root else ""
     queries = {
         f"stored.{table}": "SELECT * FROM "
-        + (f"private.{table}" if table in private else parquet(f"{prefix}{shelf}/[0-9]*/{table}*.parquet"))
+        + parquet(f"{prefix}{shelf}/[0-9]*/{table}*.parquet", varying=table in _VARYING)
         for shelf, tables in SHELVES.items()
         for table in tables
     }
+    queries |= {f"stored.{table}": f"SELECT * FROM private.{table}" for table in private}
     queries |= {view: statement(f"views/{view.removeprefix('stored.')}").strip() for view in VIEWS}
     # Binding a view reads the footer of every file behind it, so it waits until the view is used.
     option = " WITH (defer_binding = true)" if root else ""
@@ -72,6 +77,6 @@ def script(root: Path | None = None, private: Collection[str] = ()) -> str:
 
 def open_views(root: Path, private: Collection[str] = ()) -> duckdb.DuckDBPyConnection:
     """An in-memory database that holds the views."""
-    database = connect()
+    database = connect(async_threads=0)  # Handing each small read to another thread costs more than the read.
     database.execute(script(root, private))
     return database
