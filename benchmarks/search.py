@@ -17,6 +17,8 @@ from threadpoolctl import threadpool_info, threadpool_limits
 from benchmarks.data import REAL_DATA, simulated_fish
 from benchmarks.tables import print_table
 from knnbatch import KNNClassifier
+from knnbatch.search.index import Index
+from knnbatch.search.metrics import Metric
 from knnbatch.threads import cores
 
 THREADS = cores()
@@ -153,9 +155,10 @@ def measure(shape: Shape, builds: list[list[Any]]) -> Iterator[list[Any]]:
     labels = np.arange(len(values)) % 7
     model = KNNClassifier(metric=shape.metric, p=3, n_jobs=THREADS).fit(values, labels)
     if shape.metric == "euclidean":
-        seconds, _ = race({OURS: lambda: model.fit(values, labels), "cKDTree": lambda: cKDTree(values)})
-        builds.append([*shape[:3], 1e3 * seconds[OURS], 1e3 * seconds["cKDTree"]])
-        builds[-1].append(seconds["cKDTree"] / seconds[OURS])
+        index, fit = partial(Index, values, Metric.named("euclidean")), partial(model.fit, values, labels)
+        seconds, _ = race({OURS: index, "fit": fit, "cKDTree": partial(cKDTree, values)})
+        theirs = seconds.pop("cKDTree")
+        builds.append([*shape[:3], 1e3 * theirs, *(theirs / ours for ours in seconds.values())])
     searches = {OURS: lambda q, k: model.kneighbors(q, k)[0], **peers(values, labels, shape.metric)}
     for k in shape.ks:
         some = queries[: max(3500, len(queries) * 16 // (k + 15))]
@@ -199,7 +202,7 @@ def main() -> None:
     with threadpool_limits(THREADS), warnings.catch_warnings(action="ignore"):
         report("Search, up to 8 features", NARROW, builds)
         report("Search, 16 to 128 features", WIDE, builds)
-    header = ["data", "rows", "features", "fit, ms", "cKDTree, ms", "times as fast"]
+    header = ["data", "rows", "features", "cKDTree, ms", "index, times as fast", "fit, with its labels"]
     print_table("Building the index", header, builds)
 
 

@@ -154,9 +154,8 @@ class Layout:
                 yield totals, at, "the row is a total or an average, not a sample"
         if cells.widths is not None and (ragged := self._ragged(cells, cells.widths)).any():
             count = arrays.arrow(cells.widths).cast(pa.string())
-            words = ("the row has", f"fields where the header has {len(self.header.names)}", " ")
-            before, after, space = map(arrays.word, words)
-            yield ragged, None, pc.binary_join_element_wise(before, count, after, space)
+            start = arrays.word(f"the header has {len(self.header.names)} fields, but the row has")
+            yield ragged, None, pc.binary_join_element_wise(start, count, arrays.word(" "))
 
     def _totals(self, cells: Cells, at: int, pattern: str) -> np.ndarray:
         found = _says(pattern, cells.columns[at])

@@ -112,7 +112,10 @@ class Roles:
         if has_number(names):
             hint = " If it has no header, name its columns with --columns A,B,C."
         elif len(names) == 1:
-            hint = " If that is several columns, name the mark between them with --separator."
+            hint = (
+                " If that is several columns, name the mark between them with --separator, or take off any"
+                " quotes around whole lines."
+            )
         return KnnbatchError(f"It has {what}. Its columns are {listed(names) or 'unnamed'}. {remedy}.{hint}")
 
     def choose_features(self, sample: Sequence[pa.Array]) -> None:

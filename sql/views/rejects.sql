@@ -11,3 +11,4 @@ SELECT
     batches.state AS batch_state
 FROM batches
 JOIN stored.rejects AS rejected USING (entry)
+ORDER BY batches.batch_id, rejected.source_row

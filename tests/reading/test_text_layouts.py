@@ -127,7 +127,7 @@ def test_a_field_too_many_rejects_that_row_alone(read):
             "source_row": 159,
             "column_name": None,
             "value": None,
-            "reason": "the row has 4 fields where the header has 3",
+            "reason": "the header has 3 fields, but the row has 4",
             "raw_row": f"{PERCH},7",
         }
     ]
