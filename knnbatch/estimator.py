@@ -95,11 +95,11 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
 
         Without X, each training row's neighbors other than itself.
         """
-        check_is_fitted(self)
+        index = self._fitted().electorate.index
         k = self.n_neighbors if n_neighbors is None else n_neighbors
         if isinstance(k, bool) or not isinstance(k, Integral) or k < 1:
             raise KnnbatchError(f"n_neighbors is {k!r}, but must be a whole number of at least 1.")
-        k, index = int(k), self._classifier.electorate.index
+        k = int(k)
         distances, rows = self._ask(
             self._values if X is None else X,
             k + (X is None),
@@ -111,6 +111,11 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
             distances, rows = distances[others].reshape(-1, k), rows[others].reshape(-1, k)
         return (distances, rows) if return_distance else rows
 
+    def _fitted(self) -> Classifier:
+        if not hasattr(self, "_classifier"):
+            check_is_fitted(self, "_classifier")
+        return self._classifier
+
     def _spec(self) -> Spec:
         return Spec(int(self.n_neighbors), self.metric, float(self.p), "none", weights=self.weights)
 
@@ -119,8 +124,7 @@ class KNNClassifier(ClassifierMixin, BaseEstimator):
         return jobs if jobs > 0 else max(1, cores() + 1 + jobs)
 
     def _answer(self, X: ArrayLike) -> Any:
-        check_is_fitted(self)
-        electorate, rule = self._classifier.electorate, self._spec().rule
+        electorate, rule = self._fitted().electorate, self._spec().rule
         return self._ask(X, rule.k, lambda queries: electorate.answer(queries, rule, 1, self._threads()))
 
     def _ask(self, X: ArrayLike, k: int, search: Callable[[np.ndarray], Any]) -> Any:

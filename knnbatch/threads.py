@@ -3,7 +3,7 @@
 import os
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -41,3 +41,34 @@ def in_order(work: Callable[[Item], Result], items: Iterable[Item], threads: int
             yield running.popleft().result()
     finally:
         pool.shutdown(cancel_futures=True)
+
+
+def shared_out(work: Callable[[int], Result], count: int, threads: int) -> list[Result]:
+    """`work(0)` to `work(count - 1)`, for jobs so short that starting a thread would show.
+
+    The caller works too, and never waits for a helper that has not begun.
+    """
+    results: dict[int, Result] = {}
+    numbers = iter(range(count))
+
+    def take_part() -> None:
+        try:
+            for number in numbers:
+                results[number] = work(number)
+        finally:
+            deque(numbers, 0)  # After a failure, the others begin nothing new.
+
+    helpers = [_helpers(os.getpid()).submit(take_part) for _ in range(threads - 1)]
+    try:
+        take_part()
+    finally:
+        wait(begun := [helper for helper in helpers if not helper.cancel()])
+    for helper in begun:
+        helper.result()
+    return [results[number] for number in range(count)]
+
+
+@cache
+def _helpers(process: int) -> ThreadPoolExecutor:
+    """Threads start as they are needed, and stay. A forked process has none of its parent's."""
+    return ThreadPoolExecutor(1024)

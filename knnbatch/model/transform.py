@@ -31,7 +31,7 @@ class Transform(NamedTuple):
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         """Map (rows, features) to (rows, dimensions)."""
-        if not (len(self.axes) or self.floors.any() or self.center.any() or (self.scale != 1).any()):
+        if not (len(self.axes) or any(map(np.count_nonzero, (self.floors, self.center, self.scale - 1)))):
             return values
         mapped = np.empty((len(values), len(self.axes) or len(self.floors)))
         _apply(self, np.require(values, np.float64, ["C", "W"]), np.empty(len(self.floors)), mapped)

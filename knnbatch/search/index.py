@@ -15,10 +15,11 @@ from knnbatch.search.lanes import WIDTH
 from knnbatch.search.listing import list_nearest
 from knnbatch.search.metrics import TOLERANCE, Metric
 from knnbatch.search.points import distinct
+from knnbatch.search.regions import by_region
 from knnbatch.search.squads import kit_for, squad_searcher
-from knnbatch.search.tree import Tree, build, by_region
+from knnbatch.search.tree import Tree, build
 from knnbatch.search.walk import NO_BOUNDS, Ask, Bounds, Voters, scratch_for, searcher
-from knnbatch.threads import in_order
+from knnbatch.threads import shared_out
 
 Result = TypeVar("Result")
 Method = Literal["auto", "tree", "squads", "brute"]
@@ -99,9 +100,7 @@ class Index:
             return [use(which + edges[block], found) for which, found, _ in self._runs(some, ask, brute)]
 
         with serial_blas() if brute else nullcontext():
-            return [
-                result for results in in_order(search_block, range(blocks), threads) for result in results
-            ]
+            return [result for results in shared_out(search_block, blocks, threads) for result in results]
 
     def _check(self, k: int) -> None:
         if not 1 <= k <= len(self):

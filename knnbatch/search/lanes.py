@@ -7,7 +7,6 @@ in every lane.
 
 import operator
 from collections.abc import Callable
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -16,7 +15,7 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic, lower_builtin, models, register_model, type_callable
 
-from knnbatch.search.compiled import step
+from knnbatch.search.compiled import allocating_kernel, step
 
 WIDTH = 16
 #: A tag is a number below this, kept in the last bits of a value.
@@ -204,12 +203,12 @@ def tag_of(value: float) -> np.uint64:
     return np.float64(value).view(np.uint64) & np.uint64(TAGS - 1)
 
 
-def aligned_rows(*counts: int) -> list[np.ndarray]:
-    """For each count, an empty (count, WIDTH) array whose rows start on cache lines."""
-    spare = np.empty(sum(counts) * WIDTH + 8)
-    skip = -spare.__array_interface__["data"][0] % 64 // 8
-    rows = spare[skip : skip - 8].reshape(-1, WIDTH)
-    return [rows[end - count : end] for count, end in zip(counts, accumulate(counts), strict=True)]
+@allocating_kernel
+def aligned_rows(count: int) -> np.ndarray:
+    """An empty (count, WIDTH) array whose rows start on cache lines."""
+    spare = np.empty(count * WIDTH + 8)
+    skip = np.int64(-spare.ctypes.data % np.uint64(64)) // 8
+    return spare[skip : skip + count * WIDTH].reshape((count, WIDTH))
 
 
 def _address(context: Any, builder: Any, signature: Any, values: Any) -> Any:

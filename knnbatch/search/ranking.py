@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from knnbatch.search.compiled import step
+from knnbatch.search.compiled import allocating_kernel, step
 from knnbatch.search.lanes import (
     WIDTH,
     Lanes,
@@ -37,12 +37,14 @@ class Ranking(NamedTuple):
     leaf: np.ndarray  #: The distances of the leaf in hand.
 
 
+@allocating_kernel
 def ranking_for(places: int) -> Ranking:
     """A ranking of at least so many places."""
     rows = 1 + -(-places // WIDTH)
-    nearest, points, leaf = (part.reshape(-1) for part in aligned_rows(rows, rows, 1))
-    nearest[:WIDTH], points[:] = -np.inf, 0
-    return Ranking(nearest, points, leaf)
+    memory, size = aligned_rows(2 * rows + 1).reshape(-1), rows * WIDTH
+    for place in range(len(memory)):
+        memory[place] = -np.inf if place < WIDTH else 0.0
+    return Ranking(memory[:size], memory[size : 2 * size], memory[2 * size :])
 
 
 @step

@@ -56,7 +56,7 @@ def kit_for(tree: Tree, k: int) -> Kit:
     """The ranking has one place more than k, which shows whether there are ties."""
     features = tree.leaves.shape[1]
     rows = features, min(k, tree.point_count) + 1, min(TAGS, tree.point_count + 3 * WIDTH), len(tree.levels)
-    queries, ranking, distances, waiting = aligned_rows(*rows)
+    queries, ranking, distances, waiting = map(aligned_rows, rows)
     points, ties = np.empty(TAGS, np.uint32), np.empty((WIDTH, _MOST_TIES), np.uint32)
     return Kit(
         queries, np.empty((2, features)), ranking, distances, points, waiting, ties, np.empty(WIDTH, np.int32)

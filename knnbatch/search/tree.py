@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from knnbatch.search.compiled import allocating_kernel, step
-from knnbatch.search.lanes import WIDTH, greatest, least, load
-from knnbatch.search.points import distinct, grouped
+from knnbatch.search.lanes import WIDTH, aligned_rows, greatest, least, load
+from knnbatch.search.points import distinct
 
 #: Queries are sorted by their way through this many of the top splits.
 _ROUTING_DEPTH = 16
@@ -85,10 +85,7 @@ def _members(
 @allocating_kernel
 def _aligned(blocks: int, rows: int) -> np.ndarray:
     """An empty (blocks, rows, WIDTH) array whose rows start on cache lines."""
-    size = blocks * rows * WIDTH
-    spare = np.empty(size + 8)
-    skip = np.int64(-spare.ctypes.data % np.uint64(64)) // 8
-    return spare[skip : skip + size].reshape((blocks, rows, WIDTH))
+    return aligned_rows(blocks * rows).reshape((blocks, rows, WIDTH))
 
 
 @allocating_kernel
@@ -198,22 +195,3 @@ def _boxes(leaves: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
                     lows = highs = load(leaves, child * leaves.shape[1] + feature)
                 box[1 + 2 * feature, lane], box[2 + 2 * feature, lane] = least(lows), greatest(highs)
     return boxes, levels[:depth]
-
-
-@allocating_kernel
-def by_region(tree: Tree, queries: np.ndarray) -> np.ndarray:
-    """An order of the queries in which neighbors follow each other, and so find the tree in the cache."""
-    regions = len(tree.split_features)
-    while regions > 2 * len(queries) + 1:
-        regions //= 2
-    nodes = np.ones(len(queries), np.int32)
-    for start in range(0, len(queries), 64):  # Many descents at once hide each other's waiting.
-        some, their_nodes = queries[start : start + 64], nodes[start : start + 64]
-        while their_nodes[0] < regions:
-            for at in range(len(some)):
-                node = np.uint64(their_nodes[at])
-                right = some[at, np.uint64(tree.split_features[node])] >= tree.split_values[node]
-                their_nodes[at] = 2 * their_nodes[at] + right
-        for at in range(len(some)):
-            their_nodes[at] -= regions
-    return grouped(nodes, regions)[1]

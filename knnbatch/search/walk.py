@@ -63,7 +63,7 @@ class Scratch(NamedTuple):
 
 def scratch_for(tree: Tree, k: int) -> Scratch:
     """Working memory for one thread, with spare places for ties."""
-    return Scratch(ranking_for(min(k, tree.point_count) + 3), *aligned_rows(len(tree.levels)))
+    return Scratch(ranking_for(min(k, tree.point_count) + 3), aligned_rows(len(tree.levels)))
 
 
 @cache

@@ -1,4 +1,5 @@
 import itertools
+import threading
 import time
 
 import pytest
@@ -22,3 +23,27 @@ def test_results_come_in_order_and_items_are_taken_as_needed():
     numbers = itertools.count()
     assert list(itertools.islice(threads.in_order(slower_if_even, numbers, 3), 10)) == list(range(10))
     assert next(numbers) < 20
+
+
+def test_shared_work_keeps_its_order_and_may_share_out_again():
+    def row(number):
+        time.sleep(0.005 * (number % 2 == 0))
+        return threads.shared_out(lambda column: (number, column), 3, 2)
+
+    assert threads.shared_out(row, 5, 3) == [[(number, column) for column in range(3)] for number in range(5)]
+
+
+@pytest.mark.parametrize("failing", range(3))
+def test_a_failure_on_any_thread_reaches_the_caller_and_ends_the_shared_work(failing):
+    begun, together = [], threading.Barrier(3)
+
+    def work(number):
+        begun.append(number)
+        if number < 3:
+            together.wait(30)
+        time.sleep(0.01 * (number != failing))
+        return 1 / (number - failing)
+
+    with pytest.raises(ZeroDivisionError):
+        threads.shared_out(work, 10_000, 3)
+    assert len(begun) < 10_000
