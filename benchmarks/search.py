@@ -55,6 +55,12 @@ NARROW = [
     *(Shape("fish", 100_000, 4, 50_000, (5,), name) for name in ("cosine", "mahalanobis", "within-class")),
     *(Shape("counts", 10_000, 8, 2_000, (5,), name) for name in ("inner-product", "hamming", "jaccard")),
 ]
+#: Calls of a few milliseconds at most, where Python's share shows.
+SHORT = [
+    Shape("Gaussian", 1_000, 2, 100, (1, 5, 25)),
+    Shape("Gaussian", 1_000, 2, 2_000, (1, 5, 25)),
+    Shape("uniform", 10_000, 3, 10_000, (1, 5, 25)),
+]
 WIDE = [
     Shape("pendigits", 7_494, 16, 3_498),
     Shape("Gaussian", 159, 32, 50_000, (1, 5, 25)),
@@ -201,6 +207,7 @@ def main() -> None:
     builds: list[list[Any]] = []
     with threadpool_limits(THREADS), warnings.catch_warnings(action="ignore"):
         report("Search, up to 8 features", NARROW, builds)
+        report("Search, few queries", SHORT, [])
         report("Search, 16 to 128 features", WIDE, builds)
     header = ["data", "rows", "features", "cKDTree, ms", "index, times as fast", "fit, with its labels"]
     print_table("Building the index", header, builds)
