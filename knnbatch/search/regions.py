@@ -5,7 +5,7 @@ They then find the tree in the cache, and the queries of a squad need much the s
 
 import numpy as np
 
-from knnbatch.search.compiled import allocating_kernel
+from knnbatch.search.compiled import allocating_kernel, step
 from knnbatch.search.lanes import WIDTH
 from knnbatch.search.points import grouped
 from knnbatch.search.tree import Tree
@@ -43,20 +43,32 @@ def _splits(tree: Tree, regions: int) -> tuple[np.ndarray, np.ndarray]:
     if regions <= known:
         return tree.split_features, tree.split_values
     features, values = np.zeros(regions, np.int32), np.full(regions, np.inf)
-    for node in range(known):
-        features[node], values[node] = tree.split_features[node], tree.split_values[node]
-    boxes = np.empty((regions, tree.leaves.shape[1], 2))
+    _copy(tree.split_features, features[:known])
+    _copy(tree.split_values, values[:known])
+    boxes = np.empty((regions, 2 * tree.leaves.shape[1]))  # Each feature's low and high edge.
     for node in range(known, regions):
-        box, leaf, longest = boxes[node], min(node - known, len(tree.leaves) - 1), 0
-        for feature in range(len(box)):
-            for edge in range(2):
-                if node < 2 * known:
-                    box[feature, edge] = tree.boxes[leaf // WIDTH, 1 + 2 * feature + edge, leaf % WIDTH]
-                elif feature == features[node // 2] and edge != node & 1:
-                    box[feature, edge] = values[node // 2]
-                else:
-                    box[feature, edge] = boxes[node // 2, feature, edge]
-            if box[feature, 1] - box[feature, 0] > box[longest, 1] - box[longest, 0]:
-                longest = feature
-        features[node], values[node] = longest, (box[longest, 0] + box[longest, 1]) / 2
+        box, parent = boxes[node], node // 2
+        if parent < known:
+            leaf = min(node - known, len(tree.leaves) - 1)
+            _copy(tree.boxes[leaf // WIDTH, 1:, leaf % WIDTH], box)
+        else:
+            _copy(boxes[parent], box)
+            box[2 * features[parent] + 1 - node % 2] = values[parent]  # A left half gets a new high edge.
+        features[node], values[node] = _halving(box)
     return features, values
+
+
+@step
+def _copy(source: np.ndarray, target: np.ndarray) -> None:
+    for place in range(len(target)):
+        target[place] = source[place]
+
+
+@step
+def _halving(box: np.ndarray) -> tuple[int, float]:
+    """The feature of a box's longest side, and the middle of that side."""
+    longest = 0
+    for low in range(0, len(box), 2):
+        if box[low + 1] - box[low] > box[longest + 1] - box[longest]:
+            longest = low
+    return longest // 2, (box[longest] + box[longest + 1]) / 2

@@ -7,9 +7,9 @@ the rest. Samples are counted in integers before anything is divided, so their o
 from typing import NamedTuple
 
 import numpy as np
-from numba.cpython.unsafe.numbers import trailing_zeros
 
 from knnbatch.search.compiled import allocating_kernel, step
+from knnbatch.search.lanes import first_lane
 from knnbatch.search.metrics import TOLERANCE
 from knnbatch.search.tree import Tree
 from knnbatch.search.walk import Voters
@@ -169,7 +169,7 @@ def _count_hands(tallies: Tallies, points: np.ndarray, distances: np.ndarray, ru
         desk.nearest[label] = distance if radius - distance > TOLERANCE * abs(radius) else radius
     label_count = 0
     while voted:
-        desk.labels[np.uint64(label_count)] = trailing_zeros(voted)
+        desk.labels[np.uint64(label_count)] = first_lane(np.int64(voted))
         voted, label_count = voted & (voted - np.uint64(1)), label_count + 1
     return label_count
 
